@@ -1,0 +1,1 @@
+"""`rag_assets.yaml`: its shape (`settings`) and how it is found and read (`loading`)."""

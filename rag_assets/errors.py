@@ -1,0 +1,25 @@
+"""Expected errors. Each message names the cause and the remedy, and is shown without a traceback."""
+
+
+class RagAssetsError(Exception):
+    """Something failed or was refused. The command line exits with 1."""
+
+
+class UsageError(RagAssetsError):
+    """A wrong argument or setting. The command line exits with 2."""
+
+
+class InputError(RagAssetsError):
+    """A file or query cannot be read as it is. It fails the same way until someone changes it."""
+
+
+class SourceUnavailable(RagAssetsError):
+    """A source cannot be read just now. The next sync tries again, even if nothing has changed."""
+
+
+class EmbeddingUnavailable(RagAssetsError):
+    """The model gives no usable vectors, whatever the text."""
+
+
+class TextRejected(RagAssetsError):
+    """The embedding service refused a request because of a text in it."""

@@ -1,0 +1,58 @@
+"""What readers make of a user's file or query, before it is given an identity and a version."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+PAGE_BREAK = "\f"
+
+
+@dataclass(frozen=True)
+class ParsedDocument:
+    """Every string is NFC, with no NUL and no lone surrogate. A PDF's pages are joined by `PAGE_BREAK`."""
+
+    content: str
+    format: str
+    title: str | None = None
+    id: str | None = None
+    tags: list[str] = field(default_factory=list)
+    metadata: Json = field(default_factory=dict)
+    links: list[str] = field(default_factory=list)
+
+
+class Row(NamedTuple):
+    line: int
+    key: tuple[str, ...]
+    fields: Json
+
+
+class Node(NamedTuple):
+    line: int
+    id: str
+    labels: list[str]
+    properties: Json
+
+
+class Edge(NamedTuple):
+    line: int
+    id: str | None
+    from_id: str
+    relation: str
+    to_id: str
+    properties: Json
+
+
+class BadRow(NamedTuple):
+    """A row that cannot load. `key`, where it can still be read, keeps the row's record open."""
+
+    line: int
+    key: tuple[str, ...] | None
+    reason: str
+
+
+class BadElement(NamedTuple):
+    """A node or edge that cannot load. `partial`, as far as it was read, keeps its record open."""
+
+    line: int
+    partial: Node | Edge | None
+    reason: str
