@@ -1,0 +1,56 @@
+"""Cuts a document into the texts that are stored and embedded.
+
+`blocks` finds the structure, `pieces` breaks up what is too long, and `grouping` joins the rest into chunks.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from rag_assets.chunking.budget import Budget, estimate_tokens
+from rag_assets.chunking.grouping import group
+from rag_assets.chunking.pieces import Piece, cut_into_pieces
+from rag_assets.chunking.splitting import halves
+from rag_assets.readings import PAGE_BREAK
+
+__all__ = ["VERSION", "Chunk", "chunk_document", "estimate_tokens"]
+
+# Raise this whenever the same content would give other chunks.
+VERSION = 1
+
+
+class Chunk(NamedTuple):
+    content: str
+    token_count: int
+    metadata: dict[str, Any]
+
+
+def chunk_document(
+    content: str, format: str, max_tokens: int, count_tokens: Callable[[str], int]
+) -> list[Chunk]:
+    """Chunks in reading order, none above `max_tokens`. The same arguments always give the same chunks."""
+    budget = Budget(max_tokens, count_tokens)
+    paged = format == "pdf"
+    return [
+        chunk
+        for number, text in enumerate(content.split(PAGE_BREAK) if paged else [content], 1)
+        for pieces in group(text, cut_into_pieces(text, format, budget), budget.room)
+        for chunk in _chunks_of(text, pieces, budget, {"page": number} if paged else {})
+    ]
+
+
+def _chunks_of(text: str, pieces: list[Piece], budget: Budget, page: dict[str, int]) -> Iterator[Chunk]:
+    """One chunk, unless the tokenizer counts the whole as more than the sum of its pieces."""
+    first = pieces[0]
+    body = text[first.start : pieces[-1].end]
+    content = first.context.text + body
+    tokens = budget.count_tokens(content)
+    if budget.allows(content, tokens):
+        yield Chunk(content, tokens, page | first.headings)
+    elif len(pieces) > 1:
+        yield from _chunks_of(text, pieces[: len(pieces) // 2], budget, page)
+        yield from _chunks_of(text, pieces[len(pieces) // 2 :], budget, page)
+    elif len(body) > 1:
+        for start, end in halves(text, first.start, first.end):
+            yield from _chunks_of(text, [first._replace(start=start, end=end)], budget, page)
+    else:
+        yield Chunk(body, budget.count_tokens(body), page | first.headings)

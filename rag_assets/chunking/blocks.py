@@ -1,0 +1,60 @@
+"""Finds the headings, fences, tables, list items and paragraphs of a text, in one pass."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+MARKDOWN_SHAPED = ("markdown", "docx", "html")
+
+_HEADING = r"[ ]{0,3}\#{1,6}[ \t]+\S.*"
+_FENCE = r"(?:`{3,}+(?!.*`)|~{3,}+)"
+_MARKER = r"(?:[-*+•]|\d{1,9}[.)])[ \t]"
+_TABLE_HEAD = r"(?=.*\|).*+\n(?=.*\|)(?=.*-)[-|: \t]++$"
+_MORE_LINES = r"(?:\n(?![^\S\n]*+$|{interruption}).*+)*+"
+_ITEM_OR_FENCE = rf"[ \t]*+(?:{_MARKER}|{_FENCE})"
+
+_MARKDOWN = rf"""
+    (?P<heading>{_HEADING})
+  | (?P<fence>[ \t]*+(?:{_MARKER}[ \t]*+)?(?P<mark>{_FENCE})(?s:.*?)(?:\n[ \t]*+(?P=mark)[`~]*+[ \t]*+$|\Z))
+  | (?P<table>{_TABLE_HEAD}(?:\n(?=.*\|).*+)*+)
+  | (?P<underlined>(?![ ]{{4}}|{_MARKER}|>|-++$).*+\n(?:={{2,}}+|-{{2,}}+)[ \t]*+$)
+  | (?P<paragraph>.++{_MORE_LINES.format(interruption=f"{_HEADING}|{_ITEM_OR_FENCE}|{_TABLE_HEAD}")})
+"""
+_PLAIN_PARAGRAPH = "(?P<paragraph>.++" + _MORE_LINES.format(interruption=rf"[ \t]*+{_MARKER}") + ")"
+_TEXT = rf"(?P<underlined>(?:[=~^*-]{{3,}}+\n)?(?=.*\w).*+\n[=~^*-]{{3,}}+$)|{_PLAIN_PARAGRAPH}"
+_GRAMMARS = dict.fromkeys(MARKDOWN_SHAPED, _MARKDOWN) | {"text": _TEXT, "yaml": "(?P<paragraph>.++)"}
+
+
+class Block(NamedTuple):
+    kind: Literal["heading", "fence", "table", "paragraph"]
+    start: int
+    end: int
+    indent: int = 0
+    level: int = 0
+    title: str = ""
+
+
+def find_blocks(text: str, format: str) -> Iterator[Block]:
+    """Every character that is not white space is in exactly one block."""
+    grammar = _GRAMMARS.get(format, _PLAIN_PARAGRAPH)
+    for match in re.finditer(rf"^(?=(?P<indent>[^\S\n]*+)\S)(?:{grammar})", text, re.MULTILINE | re.VERBOSE):
+        start = match.start()
+        written = match[0].rstrip()
+        end, indent = start + len(written), len(match["indent"])
+        match match.lastgroup:
+            case "heading":
+                marks, title = written.split(maxsplit=1)
+                yield Block("heading", start, end, level=len(marks), title=_without_closing_marks(title))
+            case "underlined":
+                title, underline = written.split("\n")[-2:]
+                level = {"=": 1, "-": 2}.get(underline[0], 3)
+                yield Block("heading", start, end, level=level, title=title.strip())
+            case "fence" | "table" as kind:
+                yield Block(kind, start, end, indent)
+            case _:
+                yield Block("paragraph", start, end, indent)
+
+
+def _without_closing_marks(title: str) -> str:
+    bare = title.rstrip("#")
+    return bare.rstrip() if bare.endswith(" ") else title
