@@ -1,0 +1,49 @@
+"""A file's text, in flat memory."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import webencodings
+
+from rag_assets.errors import InputError
+
+BLOCK_BYTES = 1 << 16
+MAX_LINE_CHARACTERS = 50_000_000
+
+
+def read_blocks(path: Path, encoding: str | None) -> Iterator[str]:
+    """Pieces of the text with LF line ends. A byte order mark decides, else `encoding`, else UTF-8."""
+    default = webencodings.Encoding(encoding or "utf-8", codecs.lookup(encoding or "utf-8"))
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    try:
+        with path.open("rb") as file:
+            blocks, _ = webencodings.iter_decode(
+                iter(partial(file.read, BLOCK_BYTES), b""), default, "strict"
+            )
+            yield from map(newlines.decode, blocks)
+    except UnicodeError as error:
+        raise InputError(
+            f"The file is not {getattr(error, 'encoding', default.name)} text. Save it as UTF-8, or set the "
+            "source's `encoding`, such as cp1252 for a file from Excel on Windows."
+        ) from None
+    yield newlines.decode("", final=True)
+
+
+def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
+    """Each line, with its LF."""
+    unfinished = ""
+    for block in read_blocks(path, encoding):
+        finished, newline, rest = block.rpartition("\n")
+        if newline:
+            yield from io.StringIO(unfinished + finished + newline)
+            unfinished = ""
+        unfinished += rest
+        if len(unfinished) > MAX_LINE_CHARACTERS:
+            raise InputError(
+                f"A line is longer than {MAX_LINE_CHARACTERS:,} characters. Write one row a line."
+            )
+    if unfinished:
+        yield unfinished
