@@ -31,8 +31,9 @@ def split_rows(path: Path, encoding: str | None, delimiter: str) -> Iterator[Lin
 
     def lines() -> Iterator[str]:
         nonlocal latest
-        for latest in read_lines(path, encoding):
-            yield latest
+        for line in read_lines(path, encoding):
+            latest = line
+            yield line
 
     padded = delimiter != " "
     # Only a strict reader notices a stray quote that pairs with one in a later row.

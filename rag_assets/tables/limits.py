@@ -10,7 +10,9 @@ from rag_assets.errors import InputError
 if TYPE_CHECKING:
     from rag_assets.config.settings import Limits
 
-MEGABYTE = 1_000_000
+MEGABYTE = 2**20
+# Values are read recursively, so this holds whatever `limits.max_nesting` says.
+DEEPEST_NESTING = 250
 
 
 def check_size(path: Path, limits: Limits, setting: Literal["max_table_mb", "max_document_mb"]) -> None:
@@ -27,7 +29,12 @@ def check_unpacked_size(size: int, limits: Limits) -> None:
         )
 
 
+def max_nesting(limits: Limits) -> int:
+    return min(limits.max_nesting, DEEPEST_NESTING)
+
+
 def too_deep(limits: Limits) -> InputError:
     return InputError(
-        f"Values are nested more than {limits.max_nesting} deep. Flatten them, or raise `limits.max_nesting`."
+        f"Values are nested more than {max_nesting(limits)} deep. Flatten them, or raise "
+        f"`limits.max_nesting` (up to {DEEPEST_NESTING})."
     )
