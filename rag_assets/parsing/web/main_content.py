@@ -1,0 +1,47 @@
+"""Strips a page of what is not its content, going by what the page says of its parts.
+
+Guessing from the density of text, as reader views do, would lose some of it in silence.
+"""
+
+import re
+
+from turbohtml import Element
+
+_NEVER_CONTENT = """
+    script, style, template, noscript, iframe, svg, canvas, audio, video, select, dialog, nav, rp, rt,
+    annotation, button:not(:is(h1, h2, h3, h4, h5, h6, dt) *, [aria-expanded]),
+    [hidden]:not([hidden=until-found], [role=tabpanel]), .sr-only, .visually-hidden, .headerlink, .mw-editsection,
+    [role=navigation], [role=search], [role=dialog], [role=banner], [role=contentinfo]
+"""
+_AROUND_CONTENT = """
+    :is(header, footer, aside, [role=complementary]):not(:is(main, [role=main], article, section) *),
+    :is(div, ul, table, td):is(
+        #nav, #navbar, #navigation, #menu, #sidebar, #footer, #cookie-banner, .nav, .navbar, .navigation,
+        .navheader, .navfooter, .breadcrumb, .breadcrumbs, .cookie-banner, .site-header, .site-footer
+    ),
+    div:is(.menu, .sidebar, .footer):not(:is(main, [role=main], article) *)
+"""
+_NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+
+
+def main_content(body: Element) -> Element:
+    body.remove(_NEVER_CONTENT)
+    for element in body.select("[style]"):
+        if _NOT_DISPLAYED.search(element.attr("style") or "") and element.attr("role") != "tabpanel":
+            element.extract()
+    for anchor in body.select(":is(h1, h2, h3, h4, h5, h6, dt) a[href^='#']"):
+        if not any(map(str.isalnum, anchor.text)):
+            anchor.extract()
+    marked = [part for part in body.select("main, [role=main]") if part.text.strip()]
+    main = marked[0] if len(marked) == 1 else body
+    length = _length(main)
+    for part in main.select(_AROUND_CONTENT):
+        is_title_block = part.tag == "header" and part.select_one("h1") and not part.select_one("h1 a, a h1")
+        # A misused name must not cost the page its text.
+        if not is_title_block and not part.select_one("article") and _length(part) < 0.8 * length:
+            part.extract()
+    return main
+
+
+def _length(element: Element) -> int:
+    return sum(map(len, element.stripped_strings))
