@@ -1,6 +1,7 @@
 """Cuts a document into the texts that are stored and embedded.
 
-`blocks` finds the structure, `pieces` breaks up what is too long, and `grouping` joins the rest into chunks.
+`blocks` finds the structure, `respacing` evens out the layout, `pieces` breaks up what is too long, and
+`grouping` joins the rest into chunks.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from rag_assets.chunking.budget import Budget, estimate_tokens
 from rag_assets.chunking.grouping import group
 from rag_assets.chunking.pieces import Piece, cut_into_pieces
+from rag_assets.chunking.respacing import respaced
 from rag_assets.chunking.splitting import halves
 from rag_assets.readings import PAGE_BREAK
 
@@ -29,13 +31,16 @@ def chunk_document(
 ) -> list[Chunk]:
     """Chunks in reading order, none above `max_tokens`. The same arguments always give the same chunks."""
     budget = Budget(max_tokens, count_tokens)
-    paged = format == "pdf"
-    return [
-        chunk
-        for number, text in enumerate(content.split(PAGE_BREAK) if paged else [content], 1)
-        for pieces in group(text, cut_into_pieces(text, format, budget), budget.room)
-        for chunk in _chunks_of(text, pieces, budget, {"page": number} if paged else {})
-    ]
+    if format != "pdf":
+        return list(_chunk_text(content, format, budget, {}))
+    pages = enumerate(content.split(PAGE_BREAK), 1)
+    return [chunk for number, text in pages for chunk in _chunk_text(text, format, budget, {"page": number})]
+
+
+def _chunk_text(written: str, format: str, budget: Budget, page: dict[str, int]) -> Iterator[Chunk]:
+    text, blocks = respaced(written, format)
+    for pieces in group(text, cut_into_pieces(text, blocks, format, budget), budget.room):
+        yield from _chunks_of(text, pieces, budget, page)
 
 
 def _chunks_of(text: str, pieces: list[Piece], budget: Budget, page: dict[str, int]) -> Iterator[Chunk]:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 MARKDOWN_SHAPED = ("markdown", "docx", "html")
 
-_HEADING = r"[ ]{0,3}\#{1,6}[ \t]+\S.*"
+_HEADING = r"[ ]{0,3}\#{1,6}[ \t]+[^\S\n]*\S.*"
 _FENCE = r"(?:`{3,}+(?!.*`)|~{3,}+)"
 _MARKER = r"(?:[-*+•]|\d{1,9}[.)])[ \t]"
 _TABLE_HEAD = r"(?=.*\|).*+\n(?=.*\|)(?=.*-)[-|: \t]++$"
@@ -48,7 +48,7 @@ def find_blocks(text: str, format: str) -> Iterator[Block]:
             case "underlined":
                 title, underline = written.split("\n")[-2:]
                 level = {"=": 1, "-": 2}.get(underline[0], 3)
-                yield Block("heading", start, end, level=level, title=title.strip())
+                yield Block("heading", start, end, level=level, title=" ".join(title.split()))
             case "fence" | "table" as kind:
                 yield Block(kind, start, end, indent)
             case _:
@@ -56,5 +56,6 @@ def find_blocks(text: str, format: str) -> Iterator[Block]:
 
 
 def _without_closing_marks(title: str) -> str:
+    title = " ".join(title.split())
     bare = title.rstrip("#")
     return bare.rstrip() if bare.endswith(" ") else title

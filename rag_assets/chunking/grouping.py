@@ -15,7 +15,7 @@ from rag_assets.chunking.splitting import fingerprint
 JOIN_BELOW = {
     Seam.WITHIN_BLOCK: (0.15, 0.3, 1.0),
     Seam.INDENTED: (1.0,),
-    Seam.BLOCK: (0.15, 0.3),
+    Seam.BLOCK: (0.15, 0.28),
     Seam.SECTION: (0.15,),
 }
 

@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from rag_assets.chunking import splitting
-from rag_assets.chunking.blocks import MARKDOWN_SHAPED, Block, find_blocks
+from rag_assets.chunking.blocks import Block
 from rag_assets.chunking.budget import Budget
 from rag_assets.chunking.splitting import Splitter
 
@@ -43,8 +43,8 @@ class Piece(NamedTuple):
     headings: dict[str, str]
 
 
-def cut_into_pieces(text: str, format: str, budget: Budget) -> list[Piece]:
-    return _Cutter(text, format, budget).cut()
+def cut_into_pieces(text: str, blocks: list[Block], format: str, budget: Budget) -> list[Piece]:
+    return _Cutter(text, format, budget).cut(blocks)
 
 
 class _Cutter:
@@ -57,8 +57,8 @@ class _Cutter:
         # Headings wait here to be put in one piece with the start of their text.
         self._waiting: list[Block] = []
 
-    def cut(self) -> list[Piece]:
-        for block in find_blocks(self._text, self._format):
+    def cut(self, blocks: list[Block]) -> list[Piece]:
+        for block in blocks:
             if block.kind == "heading":
                 self._add_heading(block)
             else:
@@ -79,9 +79,6 @@ class _Cutter:
 
     def _context_under(self, heading: Block) -> Context:
         line = self._text[heading.start : heading.end]
-        if "\n" in line:
-            marks = "#" * heading.level + " " if self._format in MARKDOWN_SHAPED else ""
-            line = marks + heading.title
         while (size := self._budget.size(f"{line}\n\n")) > self._budget.room // 2 and line:
             line = line[: len(line) // 2].rsplit(" ", 1)[0]
         return Context(f"{line}\n\n", size) if line.strip("# ") else Context()
