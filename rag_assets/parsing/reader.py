@@ -32,6 +32,11 @@ class DocumentReader:
         parser = find_parser(name)
         if parser is None:
             raise InputError("This is not a type of document that can be read. Add it to `exclude`.")
+        if len(data) > self._limits.max_document_mb * 2**20:
+            raise InputError(
+                f"The file is over {self._limits.max_document_mb} MB. Split it, or raise "
+                "`limits.max_document_mb`."
+            )
         if not data or data.isspace():
             return None
         if parser.isolated:

@@ -110,7 +110,7 @@ def _stated_title(document: pdfium.PdfDocument) -> str | None:
 
 def _heading(lines: list[Fragment]) -> str | None:
     """The largest of the first lines, if it stands out from the rest."""
-    worded = [line for line in lines if sum(map(str.isalpha, line.text)) > 3]
+    worded = [line for line in lines if sum(map(str.isalpha, line.text)) > 2]
     largest = max(worded[:10], key=lambda line: round(line.height), default=None)
     if not largest or largest.height < 1.2 * median(line.height for line in worded):
         return None

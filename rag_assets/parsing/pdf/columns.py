@@ -1,16 +1,14 @@
 """Finds text that is set in columns, whatever the order in which it was drawn."""
 
-import re
 from collections import Counter
+from functools import partial
 from itertools import groupby, pairwise
 
-from rag_assets.parsing.pdf.fragments import Fragment, joined
+from rag_assets.parsing.pdf.fragments import RIGHT_TO_LEFT, Fragment, joined
 
 MIN_LINES = 3
 MIN_LINE_BYTES = 20
 MAX_GUTTERS = 8
-
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
 
 
 def rows_of(fragments: list[Fragment]) -> list[list[Fragment]]:
@@ -28,7 +26,7 @@ def split_columns(fragments: list[Fragment]) -> list[list[Fragment]] | None:
     """What lies above a pair of columns, each of the two, and what lies below. None if there is no pair."""
     rows = rows_of(fragments)
     for gutter in _possible_gutters(fragments):
-        for crossed, stretch in groupby(rows, lambda row: any(f.left < gutter < f.right for f in row)):
+        for crossed, stretch in groupby(rows, partial(_crosses, gutter)):
             if not crossed and (parts := _split_at(gutter, _without_margins(list(stretch)), fragments)):
                 return parts
     return None
@@ -57,6 +55,10 @@ def _possible_gutters(fragments: list[Fragment]) -> list[float]:
     return sorted(shared[:MAX_GUTTERS])
 
 
+def _crosses(gutter: float, row: list[Fragment]) -> bool:
+    return any(fragment.left < gutter < fragment.right for fragment in row)
+
+
 def _without_margins(rows: list[list[Fragment]]) -> list[list[Fragment]]:
     """Leaves out a running head or foot, which belongs to neither column."""
     if len(rows) > MIN_LINES and _far_apart(rows[0][0], rows[1][0]):
@@ -81,7 +83,7 @@ def _split_at(
     if _drawn_cell_by_cell([f for f in fragments if f in inside], gutter):
         return None
     text = "".join(fragment.text for fragment in inside)
-    if len(_RIGHT_TO_LEFT.findall(text)) > len(text) / 2:
+    if len(RIGHT_TO_LEFT.sub("", text)) < len(text) / 2:
         left, right = right, left
     start = rows[0][0].middle
     above = [f for f in fragments if f not in inside and f.middle < start]

@@ -14,6 +14,7 @@ from rag_assets.parsing.characters import storable
 # PDFium gives this code for a hyphen at the end of a line, and no line break after it.
 _LINE_END_HYPHEN = "\x02"
 _WORD = re.compile(rf"[^ \t\r\n\0\xa0{_LINE_END_HYPHEN}]+{_LINE_END_HYPHEN}?")
+RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\ufb1d-\ufdcf\ufe70-\ufefc]+")
 _NOTE_MARK = re.compile(r"(?<=[^\W\d]{3})(?=\d\d?\W*$)|(?:(?<=^\d)|(?<=^\d\d))(?=[A-Z][a-z])")
 
 
@@ -88,6 +89,8 @@ def _words(characters: object) -> Iterator[tuple[int, Fragment]]:
         turns = round(raw.FPDFText_GetCharAngle(characters, start) / (math.pi / 2)) % 4
         first, last = placed(start, end, turns), placed(end - 1, end, turns)
         word = storable(first.text) or "\ufffd"
+        if first.left < last.left and RIGHT_TO_LEFT.fullmatch(word):
+            word = word[::-1]  # PDFium gave its letters as they stand on the page.
         if abs(first.height - last.height) > 0.15 * max(first.height, last.height):
             word = _NOTE_MARK.sub(" ", word)
         if word[-1] == _LINE_END_HYPHEN:

@@ -1,7 +1,6 @@
 """Decides whether a hyphen at a line's end belongs to its word, by how the document spells it elsewhere."""
 
 import re
-from collections import Counter
 
 # Stands for the end of a line after a hyphen. It is a noncharacter, so no text has it.
 BREAK = "\ufdd0"
@@ -25,14 +24,17 @@ def mend_hyphens(pages: list[str]) -> list[str]:
 def _joints(broken: set[tuple[str, str]], pages: list[str]) -> dict[tuple[str, str], str]:
     words: set[str] = set()
     compounds: set[tuple[str, str]] = set()
+    word_count = 0
     for page in pages:
         unbroken = _BROKEN.sub(" ", page).lower()
-        words.update(_WORD.findall(unbroken))
+        words.update(found := _WORD.findall(unbroken))
+        word_count += len(found)
         compounds.update(_COMPOUND.findall(unbroken))
     known = {pair: _known_joint(*pair, words, compounds) for pair in broken}
-    # Many programs never hyphenate, and break lines only at the hyphens that were typed.
-    votes = Counter(known.values())
-    usual = "-" if votes["-"] >= 3 and not votes[""] else ""
+    # Many programs never hyphenate, and break a line only at a hyphen that was typed. A text shows this if
+    # it is long enough, has few breaks, and has no broken word that is whole elsewhere.
+    typed = word_count >= max(500, 150 * len(broken)) and "" not in known.values()
+    usual = "-" if typed else ""
     return {pair: usual if joint is None else joint for pair, joint in known.items()}
 
 

@@ -25,11 +25,20 @@ def paragraphs(lines: list[Line]) -> str:
         if _is_row(lines[index]) or _LEADER.search(upper.text) or _ITEM.match(lower.text):
             separator = "\n\n" if _set_apart(upper, lower, usual_gap) else "\n"
         else:
-            nearby = boxes[max(0, index - 4) : index + 5]
-            margin = max(box.right for box in nearby if abs(box.left - upper.left) <= 3 * upper.height)
+            margin = _margin(upper, boxes[max(0, index - 3) : index + 4])
             separator = _separator(upper, lower, usual_gap, margin)
         parts += [separator, lower.text]
     return _LEADER.sub(" … ", "".join(parts))
+
+
+def _margin(line: Fragment, nearby: list[Fragment]) -> float:
+    """How far right the lines of its column and size reach."""
+    alike = (box for box in nearby if abs(box.left - line.left) <= 3 * line.height and _same_size(line, box))
+    return max((box.right for box in alike), default=line.right)
+
+
+def _same_size(one: Fragment, other: Fragment) -> bool:
+    return abs(one.height - other.height) <= 0.2 * one.height
 
 
 def _is_row(line: Line) -> bool:
@@ -48,7 +57,7 @@ def _separator(upper: Fragment, lower: Fragment, usual_gap: float, margin: float
     full = upper.length >= MIN_WRAPPED_BYTES and not _next_word_fits(upper, lower, margin)
     if full and lower.text[0].islower() and not ends_sentence:
         return _wrap(upper.text, lower.text)
-    if _set_apart(upper, lower, usual_gap) or abs(upper.height - lower.height) > 0.2 * upper.height:
+    if _set_apart(upper, lower, usual_gap) or not _same_size(upper, lower):
         return "\n\n"
     if ends_sentence and lower.left - upper.left > upper.height / 2 and not full:
         return "\n\n"

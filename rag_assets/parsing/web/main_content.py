@@ -10,17 +10,17 @@ from turbohtml import Element
 _NEVER_CONTENT = """
     script, style, template, noscript, iframe, svg, canvas, audio, video, select, dialog, nav, rp, rt,
     annotation, button:not(:is(h1, h2, h3, h4, h5, h6, dt) *, [aria-expanded]),
-    [hidden]:not([hidden=until-found], [role=tabpanel]), .sr-only, .visually-hidden, .headerlink, .mw-editsection,
-    [role=navigation], [role=search], [role=dialog], [role=banner], [role=contentinfo]
+    [hidden]:not([hidden=until-found], [role=tabpanel]), .sr-only, .visually-hidden, .headerlink,
+    .mw-editsection, [role=navigation], [role=search], [role=dialog], [role=banner], [role=contentinfo]
 """
 _AROUND_CONTENT = """
-    :is(header, footer, aside, [role=complementary]):not(:is(main, [role=main], article, section) *),
-    :is(div, ul, table, td):is(
-        #nav, #navbar, #navigation, #menu, #sidebar, #footer, #cookie-banner, .nav, .navbar, .navigation,
-        .navheader, .navfooter, .breadcrumb, .breadcrumbs, .cookie-banner, .site-header, .site-footer
-    ),
-    div:is(.menu, .sidebar, .footer):not(:is(main, [role=main], article) *)
+    :is(
+        header, footer, aside, [role=complementary], div#footer, div.footer, .site-header, .site-footer
+    ):not(:is(main, [role=main], article, section) *),
+    #cookie-banner, .cookie-banner, .navheader, .navfooter, .breadcrumb, .breadcrumbs
 """
+# These names are also given to content, such as a restaurant's menu.
+_MAYBE_MENU = ", ".join(f"#{name}, .{name}" for name in ("nav", "navbar", "navigation", "menu", "sidebar"))
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 
 
@@ -35,12 +35,20 @@ def main_content(body: Element) -> Element:
     marked = [part for part in body.select("main, [role=main]") if part.text.strip()]
     main = marked[0] if len(marked) == 1 else body
     length = _length(main)
-    for part in main.select(_AROUND_CONTENT):
-        is_title_block = part.tag == "header" and part.select_one("h1") and not part.select_one("h1 a, a h1")
+    for part in [*main.select(_AROUND_CONTENT), *filter(_is_mostly_links, main.select(_MAYBE_MENU))]:
         # A misused name must not cost the page its text.
-        if not is_title_block and not part.select_one("article") and _length(part) < 0.8 * length:
+        if not _is_title_block(part) and not part.select_one("article") and _length(part) < 0.8 * length:
             part.extract()
     return main
+
+
+def _is_title_block(part: Element) -> bool:
+    """A site's own name is usually a link to its home page, and a page's title is not."""
+    return part.tag == "header" and bool(part.select_one("h1")) and not part.select_one("h1 a, a h1")
+
+
+def _is_mostly_links(part: Element) -> bool:
+    return sum(map(_length, part.select("a[href]"))) > _length(part) / 2
 
 
 def _length(element: Element) -> int:

@@ -1,4 +1,4 @@
-"""Opens the XML parts of a Word file, within the limits on unpacked size and nesting."""
+"""Opens the XML parts of a Word file, within the limit on unpacked size."""
 
 import posixpath
 import zlib
