@@ -13,12 +13,14 @@ import textwrap
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from rag_assets.chunking import chunk_document, estimate_tokens
 from rag_assets.config.settings import Limits
 from rag_assets.parsing import DocumentReader
 
-ROUNDS = 3
+# A short run is repeated for this long, since one timing of it is mostly noise.
+REPEAT_SECONDS = 10
 MAX_GROWTH = 12
 MAX_MEMORY_MB = 1024
 
@@ -60,17 +62,17 @@ def write_pdf(path: Path, pages: int) -> None:
 
 
 def measure(path: Path) -> None:
-    """Prints the best time, and the peak memory of this process plus that of the parser's."""
+    """Prints the median time, and the peak memory of this process plus that of the parser's."""
     data, times = path.read_bytes(), []
     with DocumentReader(Limits()) as reader:
-        for _ in range(ROUNDS):
+        while sum(times) < REPEAT_SECONDS:
             start = time.perf_counter()
             document = reader.read(path.name, data, None)
             assert document
             chunk_document(document.content, document.format, 256, estimate_tokens)
             times.append(time.perf_counter() - start)
     peak = sum(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    print(min(times), peak / (2**20 if sys.platform == "darwin" else 2**10))
+    print(median(times), peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def measure_in_new_process(path: Path) -> tuple[float, float]:

@@ -67,7 +67,8 @@ def test_headings_lists_and_code_keep_their_shape():
 
 def test_merged_and_nested_cells_stay_in_their_rows():
     page = """<table><caption>Prices</caption><tr><th>Fruit<th colspan=2>Box
-        <tr><td rowspan=2>Pear<td><p>small<p>green<td>4<tr><td>large<td><table><tr><td>7<td>9</table></table>"""
+        <tr><td rowspan=2>Pear<td><p>small<p>green<td>4
+        <tr><td>large<td><table><tr><td>7<td>9</table></table>"""
     assert content(page).split("\n") == [
         "Prices",
         "",

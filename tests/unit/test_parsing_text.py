@@ -68,8 +68,8 @@ def test_the_title_is_the_top_heading_and_never_the_file_name(name, text, title)
 
 def test_links_are_the_relative_ones_outside_code():
     text = (
-        "[a](keys.md#spare) [b](<my notes.md>) [c][ref] ![d](plan.png) [e](https://example.org) `[f](no.md)`\n\n"
-        "```\n[g](no.md)\n```\n\n[ref]: ../site%20map.md"
+        "[a](keys.md#spare) [b](<my notes.md>) [c][ref] ![d](plan.png) [e](https://example.org) "
+        "`[f](no.md)`\n\n```\n[g](no.md)\n```\n\n[ref]: ../site%20map.md"
     )
     assert parse("a.md", text).links == ["keys.md", "my notes.md", "../site map.md"]
 
