@@ -37,5 +37,7 @@ def read_graph(
     if not (recipe := reader_for(name)):
         raise InputError(f"The file is not read as a graph. Save it as one of {', '.join(RECIPES)}.")
     check_size(path, limits, "max_table_mb")
+    if not path.stat().st_size:
+        raise InputError("The file is empty. Export it again, or remove it.")
     reader = import_module(f"{__name__}.{recipe.partition('/')[0]}")
     yield from reader.read(path, name, source, limits)

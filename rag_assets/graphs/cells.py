@@ -5,13 +5,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from rag_assets.tables.dates import parse_date
 from rag_assets.tables.numbers import parse_boolean
 from rag_assets.tables.values import canonical
 
 ARRAY_SEPARATOR = re.compile(r"(?<!\\);")
 INTEGER_TYPES = ("byte", "short", "int", "integer", "long")
+DATE_TYPES = ("date", "datetime", "localdatetime")
 # JSON has no such types, so these stay as written.
-TEXT_TYPES = ("string", "char", "point", "date", "time", "localtime", "datetime", "localdatetime", "duration")
+TEXT_TYPES = ("string", "char", "point", "time", "localtime", "duration")
+# The forms of ISO 8601, such as 2024-03-14, 2024-W11-4 and 20240314, and Neo4j's {year: 2024}.
+ISO_DATE_START = re.compile(r"[-+]?\d{4}(?:[-W]|$|\d{3,4}(?:T|$))|\{")
 
 # Raises ValueError for a cell that is not of its type.
 Parser = Callable[[str], Any]
@@ -27,6 +31,8 @@ def parser_for(type_name: str, decimal_comma: bool) -> Parser | None:
         return partial(_number, decimal_comma)
     if type_name in ("bool", "boolean"):
         return _boolean
+    if type_name in DATE_TYPES:
+        return _date
     return str if type_name in TEXT_TYPES else None
 
 
@@ -46,6 +52,12 @@ def _integer(cell: str) -> int:
 
 def _number(decimal_comma: bool, cell: str) -> Any:
     return canonical(float(cell.replace(",", ".") if decimal_comma else cell))
+
+
+def _date(cell: str) -> str:
+    if not (date := cell if ISO_DATE_START.match(cell) else parse_date(cell, None)):
+        raise ValueError(cell)
+    return date
 
 
 def _boolean(cell: str) -> bool:

@@ -76,8 +76,7 @@ class Header:
                     if (value := parse(cell)) is not None:
                         properties[name] = value
                 except ValueError:
-                    reason = f"{quoted(cell)} does not fit the column {quoted(column.heading)}."
-                    return BadElement(line, element, f"{reason} Correct it, or change the column's type.")
+                    return BadElement(line, element, _misfit(cell, column))
         return element
 
     def _node(self, line: int, cells: list[str]) -> Node | BadElement:
@@ -103,6 +102,14 @@ class Header:
 
     def _blank(self, role: str) -> str:
         return f"The {quoted(self._roles[role].heading)} cell is blank. Fill it in, or remove the row."
+
+
+def _misfit(cell: str, column: Column) -> str:
+    example = "2024-01-31" if "date" in column.type else "true" if "bool" in column.type else "1234"
+    return (
+        f"{quoted(cell)} does not fit the column {quoted(column.heading)}. "
+        f"Write it like {example}, or change the column's type."
+    )
 
 
 def _roles(columns: list[Column]) -> dict[str, Column]:

@@ -24,8 +24,8 @@ def read(path: Path, name: str, source: GraphSource, limits: Limits) -> Iterator
     try:
         roots = compose("".join(read_blocks(path, source.encoding)), limits)
     except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        place = f" at line {mark.line + 1}, column {mark.column + 1} ({problem})" if mark else ""
         raise InputError(f"The file is not valid YAML{place}. Correct it.") from None
     documents = [document for document in map(_value, roots) if document is not None]
     if not documents:

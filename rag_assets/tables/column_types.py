@@ -18,7 +18,6 @@ TIME_TYPES = {
     "iso_t_minutes": "dateThh:mm",
     "iso_space_minutes": "date hh:mm",
 }
-ISO_DATES = ("iso_day", *TIME_TYPES)
 
 
 @dataclass(frozen=True)
@@ -34,14 +33,15 @@ class Reading:
 
 
 def infer_type(tally: Tally, source: TableSource, usual_mark: str, is_key: bool) -> str | None:
-    """The type that every cell fits without loss. None for a column that is empty so far."""
+    """The type that every cell fits without loss. None if it is too early to tell."""
     if not tally.counts:
         return None
     for shape, time_type in TIME_TYPES.items():
         if tally.only("iso_day", shape):
             return time_type
     if tally.only(*LOCAL_DATES):
-        return "date" if source.date_order else "written date"
+        # Without `date_order` they stay as written, and the type stays open.
+        return "date" if source.date_order else None
     if is_key:
         return "string"
     if tally.only("boolean"):
@@ -122,12 +122,6 @@ def _refuse_changed_spelling(name: str, kind: str, tally: Tally) -> None:
     elif kind.startswith("date"):
         shapes = tuple(DECIMAL_MARKS)
         problem = f"is a number, in a column of dates. Format the cells as dates, or set {as_text}"
-    elif kind == "written date":
-        shapes = ISO_DATES
-        problem = (
-            "is an ISO date, and the column's dates were stored in another spelling. "
-            f"Set `types: {{{name}: date}}` to store ISO dates from now on"
-        )
     else:
         return
     if tally.mostly(*shapes):

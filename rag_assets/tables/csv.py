@@ -18,7 +18,7 @@ def read(
         path, name, source.encoding, partial(has_key, source=source)
     )
     grid = Grid(
-        partial(split_rows, path, source.encoding, delimiter),
+        split_rows(path, source.encoding, delimiter),
         # Spreadsheets separate with semicolons where the comma is the decimal mark.
         usual_mark="," if delimiter == ";" else ".",
         advice=f", or set `delimiter` if cells are not separated by {delimiter!r}",

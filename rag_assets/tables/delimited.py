@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path, PurePath
 from typing import NamedTuple
+from unicodedata import is_normalized
 
 from rag_assets.errors import InputError
 from rag_assets.tables.text import MAX_LINE_CHARACTERS, read_lines
@@ -52,7 +53,7 @@ def split_rows(path: Path, encoding: str | None, delimiter: str) -> Iterator[Lin
                 ) from None
             cells = next(csv.reader([latest], delimiter=delimiter, skipinitialspace=padded))
         text = "".join(cells)
-        if not text.isascii() or "\0" in text:
+        if "\0" in text or not (text.isascii() or is_normalized("NFC", text)):
             cells = [clean_text(cell) for cell in cells]
             text = "".join(cells)
         if text and not text.isspace() and not (start == 1 and SEPARATOR_LINE.fullmatch(latest)):

@@ -1,40 +1,34 @@
 """Rows from a grid of text cells, in two passes: one to settle the columns' types, one to convert."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
-
-import pandas as pd
+from itertools import chain, islice
+from tempfile import TemporaryFile
 
 from rag_assets.config.settings import TableSource
+from rag_assets.errors import InputError
 from rag_assets.readings import BadRow, Json, Row
+from rag_assets.tables.batches import Batch, gather, load, save
 from rag_assets.tables.column_types import Reading, infer_type, plan_readings
 from rag_assets.tables.columns import Columns, has_key, missing_key
 from rag_assets.tables.conversion import convert
-from rag_assets.tables.delimited import HEAD_ROWS, Line, allowed_widths, width_fault
+from rag_assets.tables.delimited import HEAD_ROWS, Line, allowed_widths
 from rag_assets.tables.shapes import Tally
 
-BATCH_CELLS = 100_000
-BATCH_CHARACTERS = 8_000_000
+# As many as a spreadsheet has.
+MAX_COLUMNS = 16_384
 
 
 @dataclass(frozen=True)
 class Grid:
-    lines: Callable[[], Iterator[Line]]
+    lines: Iterator[Line]
     usual_mark: str = "."
+    # The mark with which a workbook's own fractions were spelled, so that none of them is ambiguous.
+    sure_mark: str | None = None
     # The type that a workbook gives to a column, by position.
     cell_types: dict[int, str] = field(default_factory=dict)
     # What else to check when the key is missing.
     advice: str = ""
-
-
-@dataclass
-class Batch:
-    lines: list[int] = field(default_factory=list)
-    rows: list[list[str]] = field(default_factory=list)
-    faults: dict[int, str] = field(default_factory=dict)
 
 
 def find_header(head: list[Line], source: TableSource) -> Line | None:
@@ -50,63 +44,23 @@ def likely_header(head: list[Line]) -> list[str]:
 
 
 def read_grid(grid: Grid, source: TableSource, remembered: Json) -> Iterator[Row | BadRow]:
-    head = list(islice(grid.lines(), HEAD_ROWS))
+    source = source.model_copy(update={"decimal": source.decimal or grid.sure_mark})
+    head = list(islice(grid.lines, HEAD_ROWS))
     if not (header := find_header(head, source)):
         raise missing_key(likely_header(head), source, grid.advice)
+    if len(header.cells) > MAX_COLUMNS:
+        raise InputError(f"The header has more than {MAX_COLUMNS:,} columns. Write one row a line.")
     columns = Columns(header.cells, source, remembered)
     widths = allowed_widths(header.cells, [line for line in head if line.number > header.number])
-
-    def batches() -> Iterator[Batch]:
-        return _batches(grid.lines(), header, widths, columns)
-
-    readings = _settle_types(batches(), grid, columns, source, remembered.setdefault("types", {}))
-    for batch in batches():
-        yield from _rows(batch, columns, readings)
+    with TemporaryFile() as spool:
+        batches = save(gather(chain(head, grid.lines), header, widths, columns), spool)
+        readings = _settle_types(batches, grid, columns, source, remembered.setdefault("types", {}))
+        for batch in load(spool):
+            yield from _rows(batch, columns, readings)
 
 
 def _filled(line: Line) -> int:
     return sum(1 for cell in line.cells if cell.strip())
-
-
-def _batches(lines: Iterator[Line], header: Line, widths: set[int], columns: Columns) -> Iterator[Batch]:
-    """Rows of the header's width. A faulty one is cut to that width, so that its key can still be read."""
-    width, batch, characters = len(header.cells), Batch(), 0
-    last_sound: list[str] = []
-    for number, cells in lines:
-        if number <= header.number or cells == header.cells:
-            continue
-        fault = None
-        if len(cells) != width:
-            fault = width_fault(cells, header.cells, widths)
-            cells = _fit(cells, width, columns.key, last_sound if fault else [])
-        for index in columns.key:
-            if not (fault or cells[index].strip()):
-                fault = columns.blank_key([cells[position].strip() for position in columns.key])
-        if fault:
-            batch.faults[len(batch.rows)] = fault
-        else:
-            last_sound = cells
-        batch.lines.append(number)
-        batch.rows.append(cells)
-        characters += len("".join(cells))
-        if len(batch.rows) * width >= BATCH_CELLS or characters >= BATCH_CHARACTERS:
-            yield batch
-            batch, characters = Batch(), 0
-    if batch.rows:
-        yield batch
-
-
-def _fit(cells: list[str], width: int, key: list[int], model: list[str]) -> list[str]:
-    """A cell too many or too few shifts those after it, so the key may have to be counted from the right."""
-    padding = [""] * width
-    from_left, from_right = (cells + padding)[:width], (padding + cells)[-width:]
-
-    def key_pattern(row: list[str]) -> list[str]:
-        return [re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", row[index].strip())) for index in key]
-
-    if model and 0 not in key and key_pattern(from_left) != key_pattern(model) == key_pattern(from_right):
-        return from_right
-    return from_left
 
 
 def _settle_types(
@@ -114,57 +68,51 @@ def _settle_types(
 ) -> list[Reading]:
     types: dict[str, str] = {}
     for index, name in enumerate(columns.names):
-        known = columns.declared.get(index) or remembered.get(name) or grid.cell_types.get(index)
-        if known:
+        if known := columns.declared.get(index) or remembered.get(name) or grid.cell_types.get(index):
             types[name] = "string" if index in columns.key and "date" not in known else known
 
-    tallies: dict[str, Tally] = defaultdict(Tally)
-    for batch in batches:
-        open_columns = {
-            index: name for index, name in enumerate(columns.names) if types.get(name) != "string"
-        }
-        if not open_columns:
-            break
-        sound = [position for position in range(len(batch.rows)) if position not in batch.faults]
-        lines = pd.Index([batch.lines[position] for position in sound])
-        rows = [batch.rows[position] for position in sound]
-        for index, name in open_columns.items():
-            cells = pd.Series([row[index] for row in rows], index=lines, dtype="str").str.strip()
-            # However a known number's sign is written, its digits tell of the decimal mark.
-            tallies[name].add(cells.str.strip("+-−()") if types.get(name) == "number" else cells)
-            if name not in types and tallies[name].count("text"):
-                types[name] = "string"
-
+    tallies = _tally(batches, columns.names, types)
     for index, name in enumerate(columns.names):
-        if name not in types and (
-            inferred := infer_type(tallies[name], source, grid.usual_mark, index in columns.key)
-        ):
+        inferred = infer_type(tallies[name], source, grid.usual_mark, index in columns.key)
+        if inferred and name not in types:
             types[name] = inferred
-        elif types.get(name) == "written date" and source.date_order:
-            types[name] = "date"
     declared = {columns.names[index] for index in columns.declared}
     readings = plan_readings(types, declared, tallies, source, grid.usual_mark)
     remembered.update(types)
     return [readings.get(name, Reading()) for name in columns.names]
 
 
+def _tally(batches: Iterator[Batch], names: list[str], types: dict[str, str]) -> dict[str, Tally]:
+    """How the sound rows' cells are written, in the columns where that can still matter."""
+    tallies = {name: Tally() for name in names}
+    for batch in batches:
+        for name, cells in zip(names, batch.columns, strict=True):
+            if types.get(name) in ("string", "boolean") or (
+                name not in types and tallies[name].count("text")
+            ):
+                continue
+            sound = cells.drop(list(batch.faults)) if batch.faults else cells
+            # However a known number's sign is written, its digits tell of the decimal mark.
+            tallies[name].add(sound.str.strip("+-−()") if types.get(name) == "number" else sound)
+    return tallies
+
+
 def _rows(batch: Batch, columns: Columns, readings: list[Reading]) -> Iterator[Row | BadRow]:
+    lines: list[int] = batch.columns[0].index.tolist()
     converted = []
-    for index, cells in enumerate(zip(*batch.rows, strict=True)):
-        values, misfits = convert(cells, readings[index])
+    for index, reading in enumerate(readings):
+        values, misfits = convert(batch.columns[index], reading)
         converted.append(values)
-        if readings[index].declared:
-            for position in misfits:
-                batch.faults.setdefault(position, columns.wrong_type(index, values[position]))
+        if reading.declared:
+            for line, cell in misfits.items():
+                batch.faults.setdefault(line, columns.wrong_type(index, cell))
 
     keys = zip(*(converted[index] for index in columns.key), strict=True)
-    for position, (line, key, row) in enumerate(
-        zip(batch.lines, keys, zip(*converted, strict=True), strict=True)
-    ):
-        if position in batch.faults:
-            yield BadRow(line, key if all(key) else None, batch.faults[position])
+    for line, key, row in zip(lines, keys, zip(*converted, strict=True), strict=True):
+        if line in batch.faults:
+            yield BadRow(line, key if all(key) else None, batch.faults[line])
             continue
-        fields = dict(zip(columns.names, row, strict=True))
+        fields = dict(zip(columns.names, row, strict=False))
         for name in columns.unnamed:
             if fields[name] is None:
                 del fields[name]

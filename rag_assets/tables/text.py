@@ -3,7 +3,6 @@
 import codecs
 import io
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import webencodings
@@ -17,19 +16,18 @@ MAX_LINE_CHARACTERS = 50_000_000
 def read_blocks(path: Path, encoding: str | None) -> Iterator[str]:
     """Pieces of the text with LF line ends. A byte order mark decides, else `encoding`, else UTF-8."""
     default = webencodings.Encoding(encoding or "utf-8", codecs.lookup(encoding or "utf-8"))
+    decoder = webencodings.IncrementalDecoder(default, "strict")
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     try:
         with path.open("rb") as file:
-            blocks, _ = webencodings.iter_decode(
-                iter(partial(file.read, BLOCK_BYTES), b""), default, "strict"
-            )
-            yield from map(newlines.decode, blocks)
+            while block := file.read(BLOCK_BYTES):
+                yield newlines.decode(decoder.decode(block))
+        yield newlines.decode(decoder.decode(b"", final=True), final=True)
     except UnicodeError as error:
         raise InputError(
             f"The file is not {getattr(error, 'encoding', default.name)} text. Save it as UTF-8, or set the "
             "source's `encoding`, such as cp1252 for a file from Excel on Windows."
         ) from None
-    yield newlines.decode("", final=True)
 
 
 def read_lines(path: Path, encoding: str | None) -> Iterator[str]:

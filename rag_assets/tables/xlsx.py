@@ -33,9 +33,7 @@ Cells = dict[int, Any]
 def read(
     path: Path, name: str, source: TableSource, limits: Limits, remembered: Json
 ) -> Iterator[Row | BadRow]:
-    # The cells' own numbers are spelled with this mark, so none of them is ambiguous.
-    source = source.model_copy(update={"decimal": source.decimal or "."})
-    # Parsing a sheet is slow, so it is parsed once and both passes read a spooled copy.
+    # Which columns are in use, and their types, are known only at the sheet's end, so it is spooled.
     with path.open("rb") as file, TemporaryFile("w+", encoding="utf-8") as spool:
         if file.read(len(OLE_SIGNATURE)) == OLE_SIGNATURE:
             raise InputError(
@@ -118,13 +116,15 @@ def _spell(value: Any, mark: str) -> str:
 def _spool(sheet: Any, header: Line, source: TableSource, spool: IO[str]) -> Grid:
     used = {column for column, heading in enumerate(header.cells) if heading}
     types: dict[int, Counter[str]] = defaultdict(Counter)
+    mark, has_fractions = source.decimal or ".", False
     for number, cells in _filled_rows(sheet):
         if number < header.number:
             continue
         if number > header.number:
             for column, value in cells.items():
                 types[column][CELL_TYPES.get(type(value), "string")] += 1
-        spelled = [(column, _spell(value, source.decimal or ".")) for column, value in cells.items()]
+                has_fractions |= isinstance(value, float) and not value.is_integer()
+        spelled = [(column, _spell(value, mark)) for column, value in cells.items()]
         spool.write(json.dumps([number, spelled]) + "\n")
     columns = sorted(used | set(types))
 
@@ -138,4 +138,5 @@ def _spool(sheet: Any, header: Line, source: TableSource, spool: IO[str]) -> Gri
     usual = {
         index: types[column].most_common(1)[0][0] for index, column in enumerate(columns) if types[column]
     }
-    return Grid(lines, cell_types={index: kind for index, kind in usual.items() if kind != "string"})
+    cell_types = {index: kind for index, kind in usual.items() if kind != "string"}
+    return Grid(lines(), sure_mark=mark if has_fractions else None, cell_types=cell_types)
