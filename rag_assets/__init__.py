@@ -1,0 +1,24 @@
+"""A RAG knowledge base in plain Postgres that stays correct, and keeps its history, while its sources change.
+
+The names in `__all__` are public. Every module is private, except `rag_assets.definitions`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rag_assets.errors import RagAssetsError, UsageError
+
+if TYPE_CHECKING:
+    from rag_assets.api import KnowledgeBase
+    from rag_assets.orchestration import build_definitions
+
+__all__ = ["KnowledgeBase", "RagAssetsError", "UsageError", "build_definitions"]
+
+# Imported on first use: an application that only searches never loads Dagster.
+_MODULES = {"KnowledgeBase": "rag_assets.api", "build_definitions": "rag_assets.orchestration"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

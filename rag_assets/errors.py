@@ -23,3 +23,11 @@ class EmbeddingUnavailable(RagAssetsError):
 
 class TextRejected(RagAssetsError):
     """The embedding service refused a request because of a text in it."""
+
+
+class DatabaseError(RagAssetsError):
+    """Postgres cannot be reached, or refused a statement. `code` is its SQLSTATE, if it gave one."""
+
+    def __init__(self, message: str, code: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code

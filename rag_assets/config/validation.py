@@ -1,0 +1,79 @@
+"""Turns what the file says into settings, or into one message that says what is wrong."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from rag_assets.config import settings
+from rag_assets.errors import UsageError
+
+S = TypeVar("S", bound=settings.Settings)
+VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)\}")
+# The settings found under each key. A source's kind appears in an error's location as if it were a key.
+SECTIONS: dict[object, type[settings.Settings]] = {
+    "embedding": settings.Embedding,
+    "chunking": settings.Chunking,
+    "limits": settings.Limits,
+    "tenants_from": settings.TenantsFrom,
+    "edges": settings.ColumnEdge,
+    "documents": settings.DocumentSource,
+    "table": settings.TableSource,
+    "graph": settings.GraphSource,
+}
+
+
+class UnsetVariable(UsageError):
+    pass
+
+
+def map_strings(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
+    """A copy with `change(text, its key)` in the place of every string."""
+    if isinstance(value, dict):
+        return {name: map_strings(item, change, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [map_strings(item, change, key) for item in value]
+    return change(value, key) if isinstance(value, str) else value
+
+
+def expand_variables(value: Any) -> Any:
+    def lookup(match: re.Match[str]) -> str:
+        escaped, name = match.groups()
+        if escaped:
+            return match[0][1:]
+        # An empty variable would turn "${ROOT}/docs" into another folder.
+        if not os.environ.get(name):
+            raise UnsetVariable(f"The environment variable {name} is not set. Set it, or edit the setting.")
+        return os.environ[name]
+
+    return map_strings(value, lambda text, _: VARIABLE.sub(lookup, text))
+
+
+def validate(model: type[S], given: dict[str, Any], prefix: str = "") -> S:
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        raise UsageError(" ".join(_describe(model, problem, prefix) for problem in problems[:5])) from None
+
+
+def _describe(model: type[settings.Settings], problem: ErrorDetails, prefix: str) -> str:
+    from difflib import get_close_matches
+
+    location = problem["loc"]
+    steps = [f"[{step}]" if isinstance(step, int) else f".{step}" for step in location]
+    if location[:1] == ("sources",):
+        del steps[2:3]
+    place = (prefix + "".join(steps)).lstrip(".")
+    if problem["type"] == "extra_forbidden":
+        section = next((SECTIONS[step] for step in reversed(location[:-1]) if step in SECTIONS), model)
+        (nearest,) = get_close_matches(str(location[-1]).lower(), section.model_fields, n=1, cutoff=0)
+        return f"{place} is an unknown key. The nearest valid key is `{nearest}`."
+    if problem["type"] == "missing":
+        return f"{place} is required."
+    if problem["type"].startswith("union_tag"):
+        return f"{place}.kind must be documents, table or graph."
+    return f"{place}: {problem['msg'].removeprefix('Value error, ')}."

@@ -1,0 +1,91 @@
+"""One configuration file, with the database and the tenants that it leads to."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from rag_assets.config.loading import find_config, load_project
+from rag_assets.config.settings import Tenant, TenantsFrom
+from rag_assets.config.tenants import BrokenTenant, anchored_url, by_name, configured_tenant, discovered_tenant
+from rag_assets.config.validation import expand_variables
+from rag_assets.digests import digest
+from rag_assets.errors import SourceUnavailable, UsageError
+from rag_assets.store.database import Database
+from rag_assets.store.migrations import require_current_schema
+
+# No tenant can have this name.
+DISCOVERY = "(tenants_from)"
+
+
+class Deployment:
+    def __init__(self, config_path: str | os.PathLike[str] | None = None) -> None:
+        self.config_path = find_config(config_path)
+        self.project = load_project(self.config_path)
+        self.folder = self.config_path.parent
+        self.state_dir: Path = self.folder / ".rag_assets"
+
+    def database_url(self) -> str:
+        """Starts the embedded server if need be."""
+        if self.project.database_url:
+            return self.project.database_url
+        from rag_assets import postgres
+
+        return postgres.ensure_running(self.state_dir)
+
+    @contextmanager
+    def connect(self) -> Iterator[Database]:
+        """A connection for writing, to a database whose schema is current."""
+        with closing(Database.connect(self.database_url())) as db:
+            db.run("prepare_writer")
+            require_current_schema(db, may_migrate=self.project.auto_migrate)
+            yield db
+
+    def tenants(self, *, poll: bool = False) -> dict[str, Tenant | BrokenTenant]:
+        """With `poll`, a result of `tenants_from` that is younger than its `poll_interval` will do."""
+        tenants = [configured_tenant(*entry, self.folder) for entry in self.project.tenants.items()]
+        if discovery := self.project.tenants_from:
+            rows, problem = self._discover(discovery, poll)
+            tenants += [discovered_tenant(row, discovery, self.folder) for row in rows]
+            tenants += [BrokenTenant(DISCOVERY, problem)] if problem else []
+        return by_name(tenants)
+
+    def find(self, name: str | None) -> Tenant | BrokenTenant | None:
+        """With no name, the only tenant."""
+        tenants = self.tenants(poll=True)
+        if name is None:
+            if len(tenants) != 1:
+                raise UsageError(f"Name a tenant with --tenant. {listed(tenants)}")
+            return next(iter(tenants.values()))
+        return tenants.get(name) or self.tenants().get(name)
+
+    def tenant(self, name: str | None) -> Tenant:
+        tenant = self.find(name)
+        if tenant is None:
+            raise UsageError(f"There is no tenant {name!r}. {listed(self.tenants(poll=True))}")
+        if isinstance(tenant, BrokenTenant):
+            raise tenant.error()
+        return tenant
+
+    def _discover(self, discovery: TenantsFrom, poll: bool) -> tuple[list[dict[str, Any]], str | None]:
+        """While the query fails, the tenants that it last gave go on."""
+        from rag_assets.tables import run_query
+
+        recipe = digest(discovery.url, discovery.query)
+        with self.connect() as db:
+            known = db.one("discovered_tenants", recipe=recipe)
+            if poll and known and known.age < discovery.poll_interval:
+                return known.result["rows"], known.result["problem"]
+            try:
+                url, query = expand_variables([discovery.url, discovery.query])
+                rows, problem = run_query(anchored_url(url, self.folder), query), None
+            except (SourceUnavailable, UsageError) as error:
+                rows, problem = known.result["rows"] if known else [], str(error)
+            db.run("save_discovered_tenants", recipe=recipe, result={"rows": rows, "problem": problem})
+        return rows, problem
+
+
+def listed(tenants: dict[str, Any]) -> str:
+    names = ", ".join(list(tenants)[:10]) + (", …" if len(tenants) > 10 else "")
+    return f"The configuration has: {names}." if tenants else "The configuration has none."

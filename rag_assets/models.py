@@ -1,0 +1,183 @@
+"""What the Python API returns. With `--json`, the command line prints the same fields."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict, PlainSerializer
+
+Kind = Literal["document", "structured", "node", "edge"]
+Mode = Literal["hybrid", "vector", "lexical"]
+Direction = Literal["both", "out", "in"]
+Timestamp = Annotated[datetime, PlainSerializer(datetime.isoformat, str, when_used="json")]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, from_attributes=True)
+
+
+class Version(Model):
+    record_id: str
+    logical_id: str
+    version: int
+    kind: Kind
+    source: str
+    source_path: str | None
+    checksum: str
+    valid_from: Timestamp
+    valid_to: Timestamp | None
+    recorded_at: Timestamp
+    closed_at: Timestamp | None
+    change_reason: Literal["added", "changed", "moved", "returned", "reparsed"]
+    tags: list[str]
+    metadata: dict[str, Any]
+
+
+class DocumentRecord(Version):
+    title: str | None
+    format: str
+    content: str
+
+
+class StructuredRecord(Version):
+    entity_type: str
+    fields: dict[str, Any]
+
+
+class NodeRecord(Version):
+    record_type: Literal["node"]
+    labels: list[str]
+    properties: dict[str, Any]
+
+
+class EdgeRecord(Version):
+    record_type: Literal["edge"]
+    from_id: str
+    relation: str
+    to_id: str
+    properties: dict[str, Any]
+
+
+Record = DocumentRecord | StructuredRecord | NodeRecord | EdgeRecord
+
+
+class FieldChange(Model):
+    before: Any
+    after: Any
+
+
+class Change(Model):
+    logical_id: str
+    kind: Kind
+    change: Literal["added", "changed", "deleted"]
+    fields: dict[str, FieldChange]
+    patch: str | None
+
+
+class Neighbor(Model):
+    logical_id: str
+    depth: int
+
+
+class Hit(Model):
+    chunk_id: UUID
+    record_id: str
+    logical_id: str
+    version: int
+    source: str
+    source_path: str | None
+    title: str | None
+    content: str
+    score: float
+    distance: float | None
+    metadata: dict[str, Any]
+    valid_from: Timestamp
+    valid_to: Timestamp | None
+    neighbors: list[Neighbor] | None = None
+
+
+class Lineage(Model):
+    chunk_id: UUID
+    record_id: str
+    source: str
+    source_path: str | None
+    source_checksum: str | None
+    parser: str | None
+    chunker: str
+    embed_model: str | None
+    embed_version: str | None
+    run_id: str
+    record_run_id: str
+    published_at: Timestamp | None
+    unpublished_at: Timestamp | None
+
+
+class Failure(Model):
+    """`source` and `path` are empty where the fault is not in one."""
+
+    source: str = ""
+    path: str = ""
+    reason: str
+
+
+class TenantReport(Model):
+    added: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    deleted: int = 0
+    embedded_texts: int = 0
+    embedded_characters: int = 0
+    failures: list[Failure] = []
+
+
+class SyncReport(Model):
+    tenants: dict[str, TenantReport]
+
+
+class TenantStatus(Model):
+    tenant_id: UUID | None
+    records: dict[str, int] = {}
+    chunks: dict[str, int] = {}
+    last_sync: Timestamp | None = None
+    lag_seconds: float = 0
+    dangling_edges: int = 0
+    failures: list[Failure] = []
+    warnings: list[str] = []
+
+
+class Status(Model):
+    tenants: dict[str, TenantStatus]
+
+
+class Violation(Model):
+    tenant: str
+    check: str
+    logical_id: str | None
+    problem: str
+
+
+class Verification(Model):
+    violations: list[Violation]
+
+
+class Exported(Model):
+    rows: int
+
+
+class Removed(Model):
+    records: int
+    chunks: int
+    vectors: int
+
+
+class Scores(Model):
+    ndcg: float
+    recall: float
+    mrr: float
+
+
+class Evaluation(Model):
+    queries: int
+    k: int
+    modes: dict[str, Scores]
+    unknown_documents: list[str]

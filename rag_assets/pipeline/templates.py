@@ -1,0 +1,41 @@
+"""Fills `{column}` placeholders from a row, and spells out rows and nodes as searchable text."""
+
+import re
+from typing import Any
+
+from rag_assets.digests import canonical_json
+from rag_assets.readings import Json
+
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+
+
+def fill(template: str, fields: Json) -> str:
+    return PLACEHOLDER.sub(lambda column: _spelled(_field(fields, column[1])), template)
+
+
+def has_every_value(template: str, fields: Json) -> bool:
+    return all(_spelled(_field(fields, column)) for column in PLACEHOLDER.findall(template))
+
+
+def unknown_columns(template: str, fields: Json) -> list[str]:
+    known = set(map(_folded, fields))
+    return [column for column in PLACEHOLDER.findall(template) if _folded(column) not in known]
+
+
+def describe(heading: str, fields: Json) -> str:
+    lines = (f"{name}: {_spelled(value)}" for name, value in sorted(fields.items()) if value is not None)
+    return "\n".join([heading, *lines])
+
+
+def _field(fields: Json, column: str) -> Any:
+    if column in fields:
+        return fields[column]
+    return next((value for name, value in fields.items() if _folded(name) == _folded(column)), None)
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def _spelled(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else canonical_json(value)

@@ -1,0 +1,81 @@
+"""Embeds the texts that a tenant has no vector for, each once, and stores every batch as it arrives."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain
+from typing import Any
+
+from pgvector import Vector
+
+from rag_assets.config.settings import Embedding
+from rag_assets.embedders import Batch, open_embedder
+from rag_assets.errors import EmbeddingUnavailable
+from rag_assets.pipeline.run import Run, pages
+from rag_assets.store.database import Database
+from rag_assets.store.rate_limit import RateLimit
+
+PAGE_CHUNKS = 1000
+
+
+class VectorFill:
+    """`db` names the tenant, which in a change of model need not be the run's."""
+
+    def __init__(self, run: Run, db: Database, model: Any) -> None:
+        self._run = run
+        self._db = db
+        self._model = model
+        self._in_flight: set[bytes] = set()
+        self._waiting: deque[tuple[list[str], set[bytes]]] = deque()
+        self.rejected: dict[bytes, str] = {}
+        self.outage: str | None = None
+        self.paused = False
+
+    def pages_of(self, records_query: str, *, may_pause: bool = True) -> Iterator[list[str]]:
+        """Logical ids, a page at a time, once their vectors are stored or cannot be had.
+
+        Requests for the next pages are in flight while the caller works on one.
+        """
+        settings = Embedding.model_validate(self._model.settings)
+        with (
+            closing(RateLimit(self._run.deployment.database_url(), settings)) as limit,
+            closing(open_embedder(settings, limit.wait)) as embedder,
+            self._db.stream(records_query) as records,
+        ):
+            sized = pages(records, lambda record: max(record.size, 1), PAGE_CHUNKS)
+            remaining = ([record.logical_id for record in page] for page in sized)
+            try:
+                with closing(embedder.embed_all(self._missing_texts(remaining, may_pause))) as batches:
+                    for batch in batches:
+                        self._store(batch)
+                        while self._waiting and self._in_flight.isdisjoint(self._waiting[0][1]):
+                            yield self._waiting.popleft()[0]
+            except EmbeddingUnavailable as error:
+                self.outage = str(error)
+            yield from chain((ids for ids, _ in self._waiting), [] if self.paused else remaining)
+
+    def _missing_texts(self, remaining: Iterator[list[str]], may_pause: bool) -> Iterator[tuple[bytes, str]]:
+        asked = False
+        for ids in remaining:
+            if asked and may_pause and self._run.should_pause():
+                self.paused = True
+                return
+            missing = dict(self._db.all("texts_without_vector", ids=ids, model=self._model.model_id))
+            self._waiting.append((ids, set(missing)))
+            fresh = {key: text for key, text in missing.items() if not self._is_requested(key)}
+            self._in_flight.update(fresh)
+            asked = asked or bool(fresh)
+            yield from fresh.items()
+
+    def _is_requested(self, text_hash: bytes) -> bool:
+        return text_hash in self._in_flight or text_hash in self.rejected
+
+    def _store(self, batch: Batch[bytes]) -> None:
+        owner = (self._db.tenant_id, self._model.model_id)
+        rows = ((*owner, key, Vector(vector.tolist()).to_binary()) for key, vector in batch.vectors)
+        self._db.copy("copy_vectors", rows)
+        self.rejected.update(batch.rejected)
+        self._in_flight.difference_update(key for key, _ in chain(batch.vectors, batch.rejected))
+        counts = self._run.tallies["embeddings"].counts
+        counts.update(embedded_texts=len(batch.vectors), embedded_characters=batch.characters)
+        self._run.options.progress("Embedding", counts["embedded_texts"], None)

@@ -1,0 +1,99 @@
+"""Scores searches against queries whose relevant documents are known."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from rag_assets.errors import InputError, UsageError
+from rag_assets.models import Evaluation, Hit, Mode, Scores
+from rag_assets.parsing.characters import decode
+
+# A document's best chunk gives its rank, so many more chunks than documents are fetched.
+CHUNKS_PER_DOCUMENT = 5
+EXAMPLE = '{"query": "who approves refunds?", "relevant": ["refunds.md"]}'
+
+
+class Case(NamedTuple):
+    query: str
+    grades: dict[str, float]
+
+
+def evaluate(
+    path: Path,
+    search: Callable[[str, Mode, int], list[Hit]],
+    records: Iterable[Any],
+    modes: Sequence[Mode],
+    k: int,
+) -> Evaluation:
+    """A relevant document is named by its logical id, its path, or its source and path."""
+    cases = _read_cases(path)
+    ids = {name: record.logical_id for record in records for name in _names(record)}
+    scores = {}
+    for mode in modes:
+        per_case = [
+            score(
+                list(dict.fromkeys(hit.logical_id for hit in search(case.query, mode, k * CHUNKS_PER_DOCUMENT)))[:k],
+                {ids.get(name, name): grade for name, grade in case.grades.items()},
+                k,
+            )
+            for case in cases
+        ]
+        ndcg, recall, mrr = map(fmean, zip(*per_case, strict=True))
+        scores[str(mode)] = Scores(ndcg=ndcg, recall=recall, mrr=mrr)
+    unknown = sorted({name for case in cases for name in case.grades} - ids.keys())
+    return Evaluation(queries=len(cases), k=k, modes=scores, unknown_documents=unknown)
+
+
+def score(ranking: list[str], grades: dict[str, float], k: int) -> tuple[float, float, float]:
+    """nDCG, recall and reciprocal rank."""
+
+    def gain(values: Iterable[float]) -> float:
+        return sum(value / math.log2(rank + 1) for rank, value in enumerate(values, 1))
+
+    ranks = [rank for rank, name in enumerate(ranking, 1) if name in grades]
+    best = gain(sorted(grades.values(), reverse=True)[:k])
+    return gain(grades.get(name, 0) for name in ranking) / best, len(ranks) / len(grades), 1 / min(ranks or [math.inf])
+
+
+def _names(record: Any) -> list[str]:
+    paths = [record.source_path, f"{record.source}/{record.source_path}"] if record.kind == "document" else []
+    return [*paths, record.logical_id]
+
+
+def _read_cases(path: Path) -> list[Case]:
+    """JSON Lines, or one JSON list."""
+    try:
+        text = decode(path.read_bytes(), None)
+        if text.lstrip().startswith("["):
+            items = list(enumerate(json.loads(text), 1))
+        else:
+            items = [(n, _parse_line(line)) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    except (OSError, InputError, ValueError, RecursionError) as error:
+        raise UsageError(f"{path} cannot be read as JSON Lines in UTF-8: {error}") from None
+    if not items:
+        raise UsageError(f"{path} has no queries. Write one on each line, like {EXAMPLE}")
+    return [_case(item, f"Entry {number} of {path}") for number, item in items]
+
+
+def _parse_line(line: str) -> Any:
+    try:
+        return json.loads(line)
+    except ValueError:
+        return None
+
+
+def _case(item: Any, place: str) -> Case:
+    try:
+        fields = {name.strip().lower(): value for name, value in item.items()}
+        relevant = fields["relevant"]
+        if not isinstance(relevant, dict):
+            relevant = dict.fromkeys(relevant if isinstance(relevant, list) else [relevant], 1)
+        grades = {str(name): float(grade) for name, grade in relevant.items() if float(grade) > 0}
+        if grades and fields["query"].strip():
+            return Case(fields["query"], grades)
+    except (AttributeError, KeyError, TypeError, ValueError):
+        pass
+    raise UsageError(f"{place} needs a query and at least one relevant document, in JSON like {EXAMPLE}")

@@ -1,0 +1,103 @@
+"""Embeds a query with the served model and calls `rag_search`, which does the ranking."""
+
+import logging
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from pgvector import Vector
+
+from rag_assets.config.settings import Embedding
+from rag_assets.digests import digest
+from rag_assets.embedders import Embedder, open_embedder
+from rag_assets.errors import EmbeddingUnavailable, TextRejected, UsageError
+from rag_assets.models import Hit, Mode
+from rag_assets.retrieval.graph import walk
+from rag_assets.retrieval.reader import Reader, as_text
+from rag_assets.times import Time
+
+log = logging.getLogger("rag_assets")
+LONGEST_QUERY = 10_000
+MOST_HITS = 10_000
+MOST_NEIGHBORS = 100
+MODEL_CHANGED = "RA001"
+
+
+@dataclass(frozen=True)
+class Question:
+    query: str
+    mode: Mode
+    k: int
+    as_of: Time | None = None
+    tags: Sequence[str] = ()
+    sources: Sequence[str] = ()
+    where: Mapping[str, Any] | None = None
+    expand: bool = False
+
+    def __post_init__(self) -> None:
+        if self.mode not in get_args(Mode):
+            raise UsageError(f"{self.mode!r} is not a mode. Use hybrid, vector or lexical.")
+        if not 1 <= self.k <= MOST_HITS:
+            raise UsageError(f"k must be from 1 to {MOST_HITS:,}.")
+        if len(self.query) > LONGEST_QUERY:
+            raise UsageError(f"The query is longer than {LONGEST_QUERY:,} characters. Shorten it.")
+
+
+class Searcher:
+    """Keeps each model's client or weights between searches. Safe across threads."""
+
+    def __init__(self) -> None:
+        self._embedders: dict[str, Embedder] = {}
+        self._lock = threading.Lock()
+
+    def search(self, reader: Reader, question: Question) -> list[Hit]:
+        moment = reader.moment(question.as_of)
+        query = as_text(question.query).strip()
+        if not query or reader.model is None:
+            return []
+        embedder = self._embedder(reader.model)
+        embedding = _embed(embedder, query, question.mode)
+        with reader.transaction() as db:
+            rows = db.all(
+                "search",
+                query=None if question.mode == "vector" else query,
+                embedding=embedding,
+                model=embedder.settings.identity if embedding else None,
+                k=question.k,
+                as_of=None if question.as_of is None else moment,
+                tags=_texts(question.tags),
+                sources=_texts(question.sources),
+                filter=dict(question.where or {}),
+            )
+            hits = [Hit.model_validate(row) for row in rows]
+            if not question.expand:
+                return hits
+            near = {name: walk(db, name, moment)[:MOST_NEIGHBORS] for name in {hit.logical_id for hit in hits}}
+        return [hit.model_copy(update={"neighbors": near[hit.logical_id]}) for hit in hits]
+
+    def close(self) -> None:
+        for embedder in self._embedders.values():
+            embedder.close()
+
+    def _embedder(self, settings: dict[str, Any]) -> Embedder:
+        with self._lock:
+            if (key := digest(settings)) not in self._embedders:
+                self._embedders[key] = open_embedder(Embedding.model_validate(settings))
+            return self._embedders[key]
+
+
+def _embed(embedder: Embedder, query: str, mode: Mode) -> str | None:
+    if mode == "lexical":
+        return None
+    try:
+        return Vector(embedder.embed_query(query).tolist()).to_text()
+    except (EmbeddingUnavailable, TextRejected) as error:
+        if mode == "vector":
+            raise
+        log.warning("The query could not be embedded, so these hits are by keywords alone. %s", error)
+        return None
+
+
+def _texts(given: Sequence[str]) -> list[str]:
+    return [as_text(text) for text in ([given] if isinstance(given, str) else given)]

@@ -1,0 +1,1 @@
+"""Runs the SQL in `sql/`. Nothing else talks to the knowledge base's Postgres."""

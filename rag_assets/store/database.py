@@ -1,0 +1,111 @@
+"""A connection that runs queries by name."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from typing import Any, Self
+from uuid import UUID
+
+import psycopg
+from psycopg.pq import TransactionStatus
+from psycopg.rows import namedtuple_row
+from psycopg.types.json import JsonbDumper
+
+from rag_assets.errors import DatabaseError
+from rag_assets.store.failures import connection_options, explained
+from rag_assets.store.queries import query
+
+LOCK_CODES = ("55P03", "40P01")
+LOCK_PATIENCE_SECONDS = 600
+_cursor_numbers = count()
+
+
+class Database:
+    """Rows are named tuples. `%(tenant)s` in a query is always this object's tenant."""
+
+    def __init__(self, connection: psycopg.Connection[Any], tenant_id: UUID | None = None) -> None:
+        self.connection = connection
+        self.tenant_id = tenant_id
+
+    @classmethod
+    def connect(cls, url: str) -> Self:
+        with explained():
+            connection = psycopg.connect(**connection_options(url))
+        configure(connection)
+        return cls(connection)
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def for_tenant(self, tenant_id: UUID) -> "Database":
+        return Database(self.connection, tenant_id)
+
+    def run(self, name: str, /, **parameters: Any) -> psycopg.Cursor[Any]:
+        """The result of the query's last statement."""
+        with explained():
+            for statement in query(name).statements:
+                cursor = self.connection.execute(statement, {"tenant": self.tenant_id, **parameters})
+        return cursor
+
+    def all(self, name: str, /, **parameters: Any) -> list[Any]:
+        return self.run(name, **parameters).fetchall()
+
+    def one(self, name: str, /, **parameters: Any) -> Any:
+        return self.run(name, **parameters).fetchone()
+
+    def value(self, name: str, /, **parameters: Any) -> Any:
+        row = self.one(name, **parameters)
+        return row[0] if row else None
+
+    @contextmanager
+    def stream(self, name: str, /, **parameters: Any) -> Iterator[psycopg.ServerCursor[Any]]:
+        """A result of any size, kept on the server. Other queries may run while it is read."""
+        (statement,) = query(name).statements
+        outlives_commits = self.connection.info.transaction_status == TransactionStatus.IDLE
+        cursor = self.connection.cursor(f"rag_{next(_cursor_numbers)}", withhold=outlives_commits)
+        cursor.itersize = 2000
+        with explained(), cursor:
+            yield cursor.execute(statement, {"tenant": self.tenant_id, **parameters})
+
+    def copy(self, name: str, rows: Iterable[Sequence[Any]]) -> None:
+        (statement,), types = query(name)
+        with explained(), self.connection.cursor().copy(statement) as copy:
+            copy.set_types(types)
+            for row in rows:
+                copy.write_row(row)
+
+    @contextmanager
+    def transaction(self, *, discard: bool = False) -> Iterator[None]:
+        with explained(), self.connection.transaction(force_rollback=discard):
+            yield
+
+    def run_when_unlocked(self, name: str, /, **parameters: Any) -> None:
+        """For changes of schema, which give way to other statements rather than queue in front of them."""
+        deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
+        while True:
+            try:
+                with self.transaction():
+                    self.run(name, **parameters)
+                return
+            except DatabaseError as error:
+                if error.code not in LOCK_CODES or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.3)
+
+    @contextmanager
+    def holding(self, unlock: str) -> Iterator[None]:
+        """Releases a lock at the end, unless the connection, and so the lock, is already gone."""
+        try:
+            yield
+        finally:
+            if self.connection.info.transaction_status == TransactionStatus.IDLE:
+                self.run(unlock)
+
+
+def configure(connection: psycopg.Connection[Any]) -> None:
+    connection.autocommit = True
+    # Prepared statements would keep plans made for other sizes, and do not survive a transaction pooler.
+    connection.prepare_threshold = None
+    connection.row_factory = namedtuple_row
+    connection.adapters.register_dumper(dict, JsonbDumper)

@@ -1,0 +1,65 @@
+"""Brings a database up to this release's schema, in one transaction and under a lock."""
+
+from pathlib import Path
+
+from rag_assets.bundled import BUNDLED
+from rag_assets.errors import DatabaseError, RagAssetsError
+from rag_assets.store.database import Database
+
+OLDEST_POSTGRES = 150000
+
+
+def migration_files() -> list[Path]:
+    return sorted((BUNDLED / "sql/migrations").glob("*.sql"))
+
+
+def require_current_schema(db: Database, *, may_migrate: bool) -> None:
+    if _pending(db):
+        if not may_migrate:
+            raise RagAssetsError("The database's schema is missing or out of date. Run `rag-assets db migrate`.")
+        migrate(db)
+
+
+def migrate(db: Database) -> list[str]:
+    """The names of the migrations that it applied."""
+    with db.transaction():
+        db.run("lock_migrations")
+        if not db.value("schema_is_installed"):
+            _prepare_server(db)
+            db.run("start_migration_log")
+        pending = _pending(db)
+        db.run("use_migration_search_path")
+        for file in pending:
+            db.connection.execute(file.read_bytes())
+            db.run("log_migration", version=int(file.name[:4]))
+    return [file.stem for file in pending]
+
+
+def _pending(db: Database) -> list[Path]:
+    files = migration_files()
+    version = db.value("schema_version") if db.value("schema_is_installed") else 0
+    if version > len(files):
+        raise RagAssetsError(
+            f"The database has schema {version}, which is newer than this release's {len(files)}. "
+            "Upgrade rag-assets."
+        )
+    return files[version:]
+
+
+def _prepare_server(db: Database) -> None:
+    server = db.one("describe_server")
+    if server.version < OLDEST_POSTGRES or server.encoding != "UTF8":
+        raise RagAssetsError("The database must be on Postgres 15 or newer, with ENCODING 'UTF8'.")
+    if server.vector_schema:
+        return
+    if not server.vector_available:
+        raise RagAssetsError("This Postgres server has no pgvector. Install it there, and try again.")
+    try:
+        db.run("install_vector")
+    except DatabaseError as error:
+        if error.code != "42501":
+            raise
+        raise RagAssetsError(
+            "The `vector` extension is missing, and only a superuser may add it. "
+            "Have one run `CREATE EXTENSION vector` in this database."
+        ) from None

@@ -1,0 +1,51 @@
+-- name: save_chunking_recipes
+UPDATE rag.sources s SET chunked_with = wanted.value
+FROM jsonb_each_text(%(recipes)s) wanted WHERE s.tenant_id = %(tenant)s AND s.name = wanted.key;
+
+-- name: versions_to_chunk
+-- Versions after the receipt's, and the receipt's own if it has closed or was cut by another recipe.
+-- `ends` says that no version follows at once.
+SELECT r.logical_id, r.version, r.source, r.valid_from, r.valid_to, k.version AS chunked_version,
+       r.valid_to IS NOT NULL AND r.valid_to IS DISTINCT FROM lead(r.valid_from) OVER history AS ends,
+       coalesce(octet_length(r.content), pg_column_size(r.body)) AS size
+FROM rag.records r
+JOIN jsonb_each_text(%(recipes)s) wanted ON wanted.key = r.source
+LEFT JOIN rag.chunked k ON k.tenant_id = %(tenant)s AND k.logical_id = r.logical_id
+WHERE r.tenant_id = %(tenant)s AND r.kind <> 'edge'
+  AND CASE WHEN r.version > coalesce(k.version, 0) THEN wanted.value <> '' OR k.chunks > 0
+           WHEN r.version < k.version THEN false
+           WHEN r.valid_to IS NULL THEN k.recipe <> wanted.value
+           ELSE k.chunks > 0 END
+WINDOW history AS (PARTITION BY r.logical_id ORDER BY r.version)
+ORDER BY r.logical_id, r.version;
+
+-- name: texts_of_versions
+SELECT logical_id, version, kind, body, content FROM rag.records
+WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[])
+  AND (logical_id, version) IN (SELECT * FROM unnest(%(ids)s::text[], %(versions)s::int[]));
+
+-- name: open_chunks
+SELECT logical_id, chunk_id, chunk_index, text_hash, metadata FROM rag.chunks
+WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]) AND valid_to IS NULL
+ORDER BY logical_id, chunk_index;
+
+-- name: copy_chunks
+-- types: uuid uuid text int4 bytea jsonb text int4 text text timestamptz timestamptz int4
+COPY rag.chunks (chunk_id, tenant_id, logical_id, chunk_index, text_hash, metadata, content, token_count,
+                 chunker, language, valid_from, valid_to, last_version)
+FROM STDIN (FORMAT BINARY);
+
+-- name: close_chunks
+UPDATE rag.chunks c SET valid_to = greatest(closing.valid_to, c.valid_from), last_version = closing.version
+FROM unnest(%(ids)s::uuid[], %(times)s::timestamptz[], %(versions)s::int[]) AS closing (chunk_id, valid_to, version)
+WHERE c.chunk_id = ANY (%(ids)s::uuid[]) AND c.chunk_id = closing.chunk_id;
+
+-- name: save_chunk_receipts
+INSERT INTO rag.chunked (tenant_id, logical_id, version, chunks, recipe, published)
+SELECT %(tenant)s, *, false
+FROM unnest(%(ids)s::text[], %(versions)s::int[], %(chunks)s::int[], %(recipes)s::text[])
+ON CONFLICT (tenant_id, logical_id) DO UPDATE
+SET version = excluded.version, chunks = excluded.chunks, recipe = excluded.recipe, published = false;
+
+-- name: analyze_chunks
+ANALYZE (SKIP_LOCKED) rag.chunks (tenant_id, logical_id, valid_from, valid_to), rag.chunked;

@@ -1,0 +1,71 @@
+-- name: schema_is_installed
+SELECT EXISTS (SELECT FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+               WHERE n.nspname = 'rag' AND c.relname = 'migrations');
+
+-- name: schema_version
+SELECT rag.schema_version();
+
+-- name: describe_server
+SELECT current_setting('server_version_num')::int AS version,
+       current_setting('server_encoding') AS encoding,
+       (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector') AS vector_schema,
+       EXISTS (SELECT FROM pg_available_extensions WHERE name = 'vector') AS vector_available;
+
+-- name: lock_migrations
+SELECT pg_advisory_xact_lock(hashtext('rag_assets'), hashtext('migrations'));
+
+-- name: install_vector
+CREATE SCHEMA IF NOT EXISTS extensions;
+CREATE EXTENSION vector WITH SCHEMA extensions;
+
+-- name: start_migration_log
+CREATE SCHEMA IF NOT EXISTS rag;
+CREATE TABLE rag.migrations (version int PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now());
+CREATE FUNCTION rag.schema_version() RETURNS int LANGUAGE sql STABLE SECURITY DEFINER
+RETURN (SELECT coalesce(max(version), 0) FROM rag.migrations);
+
+-- name: use_migration_search_path
+-- Functions keep this path, so it holds nothing that a caller could plant an object in.
+SELECT set_config('search_path', 'pg_catalog, ' || extnamespace::regnamespace::text || ', pg_temp', true)
+FROM pg_extension WHERE extname = 'vector';
+
+-- name: log_migration
+INSERT INTO rag.migrations (version) VALUES (%(version)s);
+
+-- name: prepare_writer
+-- Statistics lag behind a load, and a nested loop chosen for "one row" can take hours. Without those, every
+-- statement is at worst linear in the tenant; look-ups are written as `= ANY` or as subqueries instead.
+-- The keepalives free the tenant's lock when its holder's machine is gone, and the check when its process is.
+SELECT set_config(name, value, false)
+FROM (VALUES ('enable_nestloop', 'off'), ('jit', 'off'), ('work_mem', '64MB'), ('temp_buffers', '128MB'),
+             ('timezone', 'UTC'), ('client_min_messages', 'error'),
+             ('statement_timeout', '0'), ('lock_timeout', '0'), ('idle_session_timeout', '0'),
+             ('idle_in_transaction_session_timeout', '0'), ('default_transaction_isolation', 'read committed'),
+             ('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3'),
+             ('client_connection_check_interval', '2s')) AS settings (name, value);
+SELECT set_config('default_toast_compression', 'lz4', false)
+FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals);
+
+-- name: prepare_reading
+-- Local to the transaction, so that nothing stays behind on a pooled connection.
+SELECT set_config('app.tenant_id', %(tenant)s::text, true), set_config('timezone', 'UTC', true),
+       set_config('jit', 'off', true);
+
+-- name: use_one_snapshot
+SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
+SET LOCAL enable_nestloop = off;
+
+-- name: describe_role
+SELECT rolsuper OR rolbypassrls OR pg_has_role(oid, (SELECT relowner FROM pg_class
+                                                    WHERE oid = 'rag.records'::regclass), 'USAGE') AS unconfined
+FROM pg_roles WHERE rolname = %(role)s;
+
+-- name: grant_reader
+SELECT rag.grant_reader(%(role)s);
+
+-- name: create_dagster_schema
+SELECT pg_advisory_lock(hashtext('rag_assets'), hashtext('dagster'));
+CREATE SCHEMA IF NOT EXISTS rag_dagster;
+
+-- name: unlock_dagster_schema
+SELECT pg_advisory_unlock(hashtext('rag_assets'), hashtext('dagster'));

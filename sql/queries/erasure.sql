@@ -1,0 +1,118 @@
+-- name: describe_for_erasure
+SELECT valid_to IS NULL AS open, source FROM rag.records
+WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s ORDER BY version DESC LIMIT 1;
+
+-- name: leave_tombstones
+-- For its key, its id and, so that a move does not bring a document back, its content.
+INSERT INTO rag.tombstones (tenant_id, digest)
+SELECT tenant_id, unnest(ARRAY[rag.digest(tenant_id::text, source, kind, natural_key),
+                               rag.digest(tenant_id::text, logical_id),
+                               rag.digest(tenant_id::text, checksum)])
+FROM rag.records WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s AND latest
+ON CONFLICT DO NOTHING;
+
+-- name: doom_record
+-- With the edges that its links or columns asserted.
+CREATE TEMP TABLE doomed AS
+SELECT logical_id FROM rag.records WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s
+UNION
+SELECT logical_id FROM rag.records
+WHERE tenant_id = %(tenant)s AND from_id = %(logical_id)s
+  AND source IN (SELECT name FROM rag.sources WHERE tenant_id = %(tenant)s AND kind <> 'graph');
+
+-- name: doom_source
+CREATE TEMP TABLE doomed AS
+SELECT logical_id FROM rag.records WHERE tenant_id = %(tenant)s AND source = %(source)s AND latest;
+
+-- name: erase_doomed
+ANALYZE doomed;
+SELECT rag.drop_staged_partition(%(tenant)s);
+DELETE FROM public.rag_chunks WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE doomed);
+DELETE FROM public.rag_documents WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE doomed);
+DELETE FROM rag.chunked WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE doomed);
+DELETE FROM rag.parsed_files WHERE tenant_id = %(tenant)s;
+UPDATE rag.tenants SET unreported = NULL WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.failures f
+WHERE tenant_id = %(tenant)s AND step = 'embed' AND (source, path) IN (
+    SELECT source, substr(source_uri, length(source) + 2) FROM rag.as_documents
+    WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE doomed));
+WITH records AS (
+    DELETE FROM rag.records WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE doomed) RETURNING 1
+), chunks AS (
+    DELETE FROM rag.chunks WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE doomed) RETURNING 1
+)
+SELECT (SELECT count(*) FROM records) AS records, (SELECT count(*) FROM chunks) AS chunks;
+
+-- name: finish_erasure
+DROP TABLE doomed;
+UPDATE rag.sources s SET open_records = (
+    SELECT coalesce(jsonb_object_agg(kind, records), '{}')
+    FROM (SELECT kind, count(*) AS records FROM rag.records r
+          WHERE r.tenant_id = s.tenant_id AND r.source = s.name AND latest AND valid_to IS NULL GROUP BY kind) counted)
+WHERE tenant_id = %(tenant)s;
+
+-- name: delete_unused_vectors
+WITH deleted AS (
+    DELETE FROM rag.vectors v
+    WHERE tenant_id = %(tenant)s
+      AND NOT EXISTS (SELECT FROM rag.chunks c WHERE c.tenant_id = %(tenant)s AND c.text_hash = v.text_hash)
+    RETURNING 1
+)
+SELECT count(*) FROM deleted;
+
+-- name: delete_retired_vectors
+WITH deleted AS (
+    DELETE FROM rag.vectors
+    WHERE tenant_id = %(tenant)s
+      AND model_id IN (SELECT model_id FROM rag.models WHERE NOT served AND identity <> %(configured)s)
+    RETURNING 1
+)
+SELECT count(*) FROM deleted;
+
+-- name: prune
+-- A record that is still on its way to being served keeps everything until it has arrived.
+CREATE TEMP TABLE spared AS
+SELECT logical_id FROM rag.chunked WHERE tenant_id = %(tenant)s AND NOT published
+UNION
+SELECT logical_id FROM rag.chunked k JOIN rag.records r USING (tenant_id, logical_id, version)
+WHERE tenant_id = %(tenant)s AND r.valid_to IS NOT NULL AND k.chunks > 0;
+UPDATE rag.tenants SET pruned_before = greatest(pruned_before, %(before)s) WHERE tenant_id = %(tenant)s;
+WITH records AS (
+    DELETE FROM rag.records r
+    WHERE tenant_id = %(tenant)s AND valid_to < %(before)s
+      AND NOT EXISTS (SELECT FROM spared WHERE spared.logical_id = r.logical_id)
+    RETURNING logical_id, version
+), chunks AS (
+    DELETE FROM rag.chunks c USING records
+    WHERE c.tenant_id = %(tenant)s AND (c.logical_id, c.last_version) = (records.logical_id, records.version)
+    RETURNING 1
+), receipts AS (
+    DELETE FROM rag.chunked k USING records
+    WHERE k.tenant_id = %(tenant)s AND (k.logical_id, k.version) = (records.logical_id, records.version)
+)
+SELECT (SELECT count(*) FROM records) AS records, (SELECT count(*) FROM chunks) AS chunks;
+
+-- name: finish_pruning
+DROP TABLE spared;
+
+-- name: remove_source
+DELETE FROM rag.failures WHERE tenant_id = %(tenant)s AND source = %(source)s;
+DELETE FROM rag.sources WHERE tenant_id = %(tenant)s AND name = %(source)s RETURNING name;
+
+-- name: remove_tenant
+-- The tenant's own row goes first, which spares the work of counting its terms down. The partition goes last,
+-- because dropping it makes every tenant's readers wait until the commit.
+DELETE FROM rag.tenants WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.terms WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.chunked WHERE tenant_id = %(tenant)s;
+DELETE FROM public.rag_chunks WHERE tenant_id = %(tenant)s;
+DELETE FROM public.rag_documents WHERE tenant_id = %(tenant)s;
+SELECT rag.drop_staged_partition(%(tenant)s);
+WITH records AS (DELETE FROM rag.records WHERE tenant_id = %(tenant)s RETURNING 1),
+     chunks AS (DELETE FROM rag.chunks WHERE tenant_id = %(tenant)s RETURNING 1),
+     vectors AS (DELETE FROM rag.vectors WHERE tenant_id = %(tenant)s RETURNING 1)
+SELECT (SELECT count(*) FROM records) AS records, (SELECT count(*) FROM chunks) AS chunks,
+       (SELECT count(*) FROM vectors) AS vectors;
+
+-- name: drop_partition
+SELECT rag.drop_partition(%(tenant)s);

@@ -1,0 +1,89 @@
+-- name: tenant_state
+SELECT *, clock_timestamp() AS now FROM rag.tenants WHERE tenant_id = %(tenant)s;
+
+-- name: find_tenant
+-- By id if there is one, else by name. The settings let a reader see that one row.
+SELECT set_config('app.tenant_name', %(name)s, true), set_config('app.tenant_id', coalesce(%(id)s::text, ''), true);
+SELECT t.tenant_id, t.pruned_before, (SELECT settings FROM rag.models WHERE served) AS model
+FROM rag.tenants t
+WHERE t.tenant_id = %(id)s::uuid OR t.name = %(name)s
+ORDER BY t.tenant_id = %(id)s::uuid DESC
+LIMIT 1;
+
+-- name: stored_tenants
+SELECT tenant_id, name, prepared_model, served_chunks FROM rag.tenants ORDER BY name;
+
+-- name: holder_of_name
+SELECT tenant_id FROM rag.tenants WHERE name = %(name)s AND tenant_id <> %(tenant)s;
+
+-- name: known_languages
+SELECT cfgname::text FROM pg_ts_config WHERE cfgnamespace = 'pg_catalog'::regnamespace ORDER BY 1;
+
+-- name: register_tenant
+INSERT INTO rag.tenants (tenant_id, name, language, outstanding_since)
+VALUES (%(tenant)s, %(name)s, %(language)s, now())
+ON CONFLICT (tenant_id) DO UPDATE SET name = excluded.name;
+
+-- name: change_language
+-- The lexemes are generated from it, and the term counts follow them.
+UPDATE rag.tenants SET language = %(language)s WHERE tenant_id = %(tenant)s;
+UPDATE rag.chunks SET language = %(language)s WHERE tenant_id = %(tenant)s;
+UPDATE public.rag_chunks SET language = %(language)s WHERE tenant_id = %(tenant)s AND logical_id IS NOT NULL;
+
+-- name: save_recipe
+UPDATE rag.tenants SET recipe = %(recipe)s WHERE tenant_id = %(tenant)s;
+
+-- name: mark_outstanding
+-- Something is new, so whatever failed before deserves another try at once.
+UPDATE rag.tenants SET outstanding_since = coalesce(outstanding_since, now()), attempts = 0, retry_at = NULL
+WHERE tenant_id = %(tenant)s;
+
+-- name: count_attempt
+-- Counted when a run is asked for, so that one that dies unheard backs off too.
+UPDATE rag.tenants
+SET attempts = attempts + 1, retry_at = now() + least(15 * 2 ^ least(attempts, 10), 3600) * interval '1 second'
+WHERE tenant_id = %(tenant)s;
+
+-- name: has_work_left
+SELECT EXISTS (SELECT FROM rag.sources s JOIN jsonb_each_text(%(recipes)s) wanted ON wanted.key = s.name
+               WHERE s.tenant_id = %(tenant)s
+                 AND (s.observed IS NOT NULL AND NOT s.merged OR NOT s.edges_derived
+                      OR s.chunked_with IS DISTINCT FROM wanted.value))
+    OR EXISTS (SELECT FROM rag.chunked WHERE tenant_id = %(tenant)s AND NOT published)
+    OR EXISTS (SELECT FROM rag.failures WHERE tenant_id = %(tenant)s AND step = 'embed');
+
+-- name: mark_settled
+UPDATE rag.tenants
+SET outstanding_since = NULL, attempts = 0, retry_at = NULL,
+    unfinished = unfinished AND EXISTS (SELECT FROM rag.sources WHERE tenant_id = %(tenant)s AND held)
+WHERE tenant_id = %(tenant)s;
+
+-- name: mark_synced
+UPDATE rag.tenants SET last_sync = clock_timestamp(), unreported = coalesce(%(unreported)s, unreported)
+WHERE tenant_id = %(tenant)s;
+
+-- name: forget_unreported
+UPDATE rag.tenants SET unreported = NULL WHERE tenant_id = %(tenant)s;
+
+-- name: save_replay_position
+UPDATE rag.tenants SET replayed_commit = %(commit)s WHERE tenant_id = %(tenant)s;
+
+-- name: failures
+SELECT step, source, path, reason FROM rag.failures WHERE tenant_id = %(tenant)s ORDER BY source, position;
+
+-- name: replace_failures
+DELETE FROM rag.failures
+WHERE tenant_id = %(tenant)s AND step = %(step)s AND source = coalesce(%(source)s, source);
+INSERT INTO rag.failures (tenant_id, step, source, path, reason)
+SELECT %(tenant)s, %(step)s, * FROM unnest(%(sources)s::text[], %(paths)s::text[], %(reasons)s::text[]);
+
+-- name: discovered_tenants
+SELECT result, now() - polled_at AS age FROM rag.discovery WHERE recipe = %(recipe)s;
+
+-- name: save_discovered_tenants
+INSERT INTO rag.discovery (recipe, polled_at, result) VALUES (%(recipe)s, now(), %(result)s)
+ON CONFLICT (only_row) DO UPDATE SET recipe = excluded.recipe, polled_at = now(), result = excluded.result;
+
+-- name: count_served_chunks
+SELECT embed_status, count(*) FROM public.rag_chunks
+WHERE tenant_id = %(tenant)s AND logical_id IS NOT NULL GROUP BY embed_status;

@@ -1,0 +1,76 @@
+-- name: served_model
+SELECT model_id, identity, settings, stamp FROM rag.models WHERE served;
+
+-- name: register_model
+-- Its address and limits may change without making it another model.
+INSERT INTO rag.models AS known (identity, settings)
+SELECT %(identity)s, %(settings)s
+WHERE NOT EXISTS (SELECT FROM rag.models WHERE identity = %(identity)s AND settings = %(settings)s)
+ON CONFLICT (identity) DO UPDATE SET settings = excluded.settings;
+
+-- name: model_named
+SELECT model_id, identity, settings, stamp FROM rag.models WHERE identity = %(identity)s;
+
+-- name: model_has_vectors
+SELECT EXISTS (SELECT FROM rag.tenants t WHERE (
+    SELECT true FROM rag.vectors v WHERE v.tenant_id = t.tenant_id AND v.model_id = %(model)s LIMIT 1));
+
+-- name: unpublished_records
+-- Deletions come first: they need no vectors, and they free their URIs.
+SELECT logical_id, chunks AS size FROM rag.chunked
+WHERE tenant_id = %(tenant)s AND NOT published ORDER BY chunks > 0, logical_id;
+
+-- name: searchable_records
+SELECT logical_id, chunks AS size FROM rag.chunked WHERE tenant_id = %(tenant)s ORDER BY logical_id;
+
+-- name: texts_without_vector
+-- Closed chunks need vectors too, for searches of the past.
+SELECT DISTINCT ON (text_hash) text_hash, content FROM rag.chunks c
+WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]) AND valid_to IS DISTINCT FROM valid_from
+  AND (SELECT true FROM rag.vectors v
+       WHERE v.tenant_id = %(tenant)s AND v.model_id = %(model)s AND v.text_hash = c.text_hash) IS NULL;
+
+-- name: measure_texts_without_vector
+SELECT count(*) AS texts, coalesce(sum(characters), 0) AS characters
+FROM (SELECT DISTINCT text_hash, length(content) AS characters FROM rag.chunks c
+      WHERE tenant_id = %(tenant)s AND valid_to IS DISTINCT FROM valid_from
+        AND (%(everything)s OR logical_id IN (
+            SELECT logical_id FROM rag.chunked WHERE tenant_id = %(tenant)s AND NOT published))
+        AND NOT EXISTS (SELECT FROM rag.vectors v
+                        WHERE v.tenant_id = %(tenant)s AND v.text_hash = c.text_hash
+                          AND v.model_id = (SELECT model_id FROM rag.models WHERE identity = %(identity)s))) missing;
+
+-- name: copy_vectors
+-- types: uuid int4 bytea bytea
+COPY rag.vectors (tenant_id, model_id, text_hash, embedding) FROM STDIN (FORMAT BINARY);
+
+-- name: reserve_allowance
+-- Each caller books the next free slot and is told how long to wait for it.
+INSERT INTO rag.rate_limits AS booked (name, free_at) VALUES (%(name)s, clock_timestamp() + %(cost)s)
+ON CONFLICT (name) DO UPDATE SET free_at = greatest(booked.free_at, clock_timestamp()) + %(cost)s
+RETURNING extract(epoch FROM free_at - %(cost)s - clock_timestamp())::float8;
+
+-- name: mark_prepared
+UPDATE rag.tenants SET prepared_model = %(model)s WHERE tenant_id = %(tenant)s;
+
+-- name: foreign_vectors_of_other_size
+SELECT count(*) FROM public.rag_chunks WHERE logical_id IS NULL AND embedding IS NOT NULL
+  AND (SELECT atttypmod FROM pg_attribute
+       WHERE attrelid = 'public.rag_chunks'::regclass AND attname = 'embedding') NOT IN (-1, %(dimensions)s);
+
+-- name: stage_partition
+SELECT rag.stage_partition(%(tenant)s, m) FROM rag.models m WHERE model_id = %(model)s;
+
+-- name: serve_model
+-- Texts that the new model refused are tried again, and reported, by their tenant's next sync.
+SELECT rag.serve_model((SELECT m FROM rag.models m WHERE model_id = %(model)s));
+WITH incomplete AS (
+    UPDATE rag.chunked k SET published = false
+    FROM (SELECT DISTINCT tenant_id, logical_id FROM public.rag_chunks WHERE embed_status <> 'ready') s
+    WHERE k.tenant_id = s.tenant_id AND k.logical_id = s.logical_id
+    RETURNING k.tenant_id
+)
+UPDATE rag.tenants
+SET prepared_model = NULL,
+    outstanding_since = coalesce(outstanding_since,
+                                 CASE WHEN tenant_id IN (SELECT tenant_id FROM incomplete) THEN now() END);

@@ -1,0 +1,127 @@
+-- Each query returns (logical_id, problem) for one tenant. Work that is merely outstanding is no violation.
+
+-- name: verify_windows
+SELECT logical_id, problem
+FROM (SELECT logical_id, version, latest, valid_from, valid_to, closed_at,
+             lag(version) OVER history AS previous, lead(valid_from) OVER history AS next_from
+      FROM rag.records WHERE tenant_id = %(tenant)s
+      WINDOW history AS (PARTITION BY logical_id ORDER BY version)) v,
+     LATERAL (SELECT CASE
+         WHEN valid_to <= valid_from THEN 'ends before it begins'
+         WHEN coalesce(valid_to, 'infinity') > next_from THEN 'overlaps the next version'
+         WHEN version <> previous + 1 THEN 'does not follow the version before it'
+         WHEN previous IS NULL AND version > 1
+              AND (SELECT pruned_before IS NULL FROM rag.tenants WHERE tenant_id = %(tenant)s)
+             THEN 'has no earlier version'
+         WHEN latest <> (next_from IS NULL) THEN 'is wrongly marked as the latest, or as replaced'
+         WHEN (valid_to IS NULL) <> (closed_at IS NULL) THEN 'has only one of valid_to and closed_at'
+     END AS fault) found,
+     LATERAL (SELECT 'version ' || version || ' ' || fault AS problem) described
+WHERE fault IS NOT NULL
+UNION ALL
+SELECT NULL, format('source %%s has %%s open %%s records, and its last sync left %%s',
+                    source, coalesce(found, 0), kind, coalesce(expected, 0))
+FROM (SELECT source, kind, count(*) AS found FROM rag.records
+      WHERE tenant_id = %(tenant)s AND valid_to IS NULL GROUP BY source, kind) counted
+FULL JOIN (SELECT name AS source, (jsonb_each_text(open_records)).key AS kind,
+                  (jsonb_each_text(open_records)).value::bigint AS expected
+           FROM rag.sources WHERE tenant_id = %(tenant)s) receipts USING (source, kind)
+WHERE coalesce(found, 0) <> coalesce(expected, 0);
+
+-- name: verify_documents
+WITH receipts AS (
+    SELECT k.logical_id, k.chunks, k.published, r.version, r.source_uri, r.title, r.content_hash, r.tags, r.metadata
+    FROM rag.chunked k
+    LEFT JOIN rag.as_documents r ON r.tenant_id = %(tenant)s AND (r.logical_id, r.version) = (k.logical_id, k.version)
+    WHERE k.tenant_id = %(tenant)s
+), served AS (
+    SELECT * FROM public.rag_documents WHERE tenant_id = %(tenant)s AND logical_id IS NOT NULL
+)
+SELECT * FROM (
+    SELECT logical_id, CASE
+        WHEN k.version IS NULL THEN 'has chunks or is served, but has no such record'
+        WHEN NOT k.published THEN NULL
+        WHEN d.id IS NULL AND k.chunks > 0 THEN 'is missing from rag_documents'
+        WHEN d.id IS NOT NULL AND k.chunks = 0 THEN 'is closed, but still in rag_documents'
+        WHEN d.id IS NOT NULL AND (d.version, d.source_uri, d.title, d.content_hash, d.tags, d.metadata)
+             IS DISTINCT FROM (k.version, k.source_uri, k.title, k.content_hash, k.tags, k.metadata)
+            THEN 'differs in rag_documents from its record'
+    END AS problem
+    FROM receipts k FULL JOIN served d USING (logical_id)
+) found WHERE problem IS NOT NULL
+UNION ALL
+SELECT r.logical_id, 'has a version that its chunks do not follow'
+FROM rag.records r
+LEFT JOIN rag.chunked k ON k.tenant_id = %(tenant)s AND k.logical_id = r.logical_id
+WHERE r.tenant_id = %(tenant)s AND r.latest AND r.kind <> 'edge'
+  AND r.source = ANY (ARRAY(SELECT name FROM rag.sources WHERE tenant_id = %(tenant)s AND chunked_with <> ''))
+  AND (k.version IS DISTINCT FROM r.version OR r.valid_to IS NOT NULL AND k.chunks > 0);
+
+-- name: verify_chunks
+WITH cut AS (
+    SELECT chunk_id, logical_id, chunk_index, valid_to, text_hash FROM rag.chunks WHERE tenant_id = %(tenant)s
+), served AS (
+    SELECT id AS chunk_id, logical_id, chunk_index, sha256(convert_to(content, 'UTF8')) AS text_hash
+    FROM public.rag_chunks WHERE tenant_id = %(tenant)s AND logical_id IS NOT NULL
+)
+SELECT DISTINCT * FROM (
+    SELECT coalesce(c.logical_id, s.logical_id) AS logical_id, CASE
+        WHEN c.chunk_id IS NULL THEN 'serves a chunk that was never cut from it'
+        WHEN (s.logical_id, s.chunk_index, s.text_hash) <> (c.logical_id, c.chunk_index, c.text_hash)
+            THEN 'serves a chunk whose text or place was altered'
+        WHEN NOT k.published THEN NULL
+        WHEN s.chunk_id IS NULL AND c.valid_to IS NULL THEN 'has a chunk missing from rag_chunks'
+        WHEN s.chunk_id IS NOT NULL AND c.valid_to IS NOT NULL THEN 'serves a closed chunk'
+    END AS problem
+    FROM cut c FULL JOIN served s USING (chunk_id)
+    LEFT JOIN rag.chunked k ON k.tenant_id = %(tenant)s AND k.logical_id = c.logical_id
+) found WHERE problem IS NOT NULL;
+
+-- name: verify_vectors
+SELECT DISTINCT * FROM (
+    SELECT s.logical_id, CASE
+        WHEN (s.embed_status = 'ready') <> (s.embedding IS NOT NULL)
+            THEN 'has a chunk whose embed_status does not fit its vector'
+        WHEN s.embedding IS NULL THEN CASE WHEN k.published THEN 'has a chunk with no vector' END
+        WHEN NOT s.metadata @> (SELECT stamp FROM rag.models WHERE served)
+            THEN 'has a chunk that names another model'
+        -- Reading every vector is left to `verify` and the full sync.
+        WHEN %(thorough)s AND s.embedding::real[] IS DISTINCT FROM (
+            SELECT v.embedding::real[] FROM rag.vectors v
+            WHERE v.tenant_id = %(tenant)s AND v.model_id = (SELECT model_id FROM rag.models WHERE served)
+              AND v.text_hash = (SELECT text_hash FROM rag.chunks WHERE chunk_id = s.id))
+            THEN 'has a vector that the served model did not give for its text'
+    END AS problem
+    FROM public.rag_chunks s
+    LEFT JOIN rag.chunked k ON k.tenant_id = %(tenant)s AND k.logical_id = s.logical_id
+    WHERE s.tenant_id = %(tenant)s AND s.logical_id IS NOT NULL
+) found WHERE problem IS NOT NULL;
+
+-- name: verify_terms
+SELECT NULL AS logical_id, 'the keyword statistics are wrong for ' || count(*) || ' terms' AS problem
+FROM (SELECT term, count(*) FILTER (WHERE served) AS served, count(*) FILTER (WHERE NOT served) AS closed
+      FROM (SELECT unnest(tsvector_to_array(content_tsv)) COLLATE "C" AS term, true AS served
+            FROM public.rag_chunks WHERE tenant_id = %(tenant)s AND logical_id IS NOT NULL
+            UNION ALL
+            SELECT unnest(tsvector_to_array(content_tsv)), false FROM rag.chunks WHERE tenant_id = %(tenant)s) used
+      GROUP BY term) counted
+FULL JOIN (SELECT * FROM rag.terms WHERE tenant_id = %(tenant)s) stored USING (term)
+WHERE (counted.served, counted.closed) IS DISTINCT FROM (stored.served, stored.closed)
+HAVING count(*) > 0;
+
+-- name: recount_terms
+DELETE FROM rag.terms WHERE tenant_id = %(tenant)s;
+WITH indexed AS (
+    SELECT content_tsv, token_count, 1 AS served, 0 AS closed FROM public.rag_chunks
+    WHERE tenant_id = %(tenant)s AND logical_id IS NOT NULL
+    UNION ALL
+    SELECT content_tsv, token_count, 0, 1 FROM rag.chunks WHERE tenant_id = %(tenant)s AND valid_to IS NOT NULL
+), totals AS (
+    UPDATE rag.tenants SET (served_chunks, served_tokens, closed_chunks, closed_tokens) = (
+        SELECT coalesce(sum(served), 0), coalesce(sum(served * token_count), 0),
+               coalesce(sum(closed), 0), coalesce(sum(closed * token_count), 0) FROM indexed)
+    WHERE tenant_id = %(tenant)s
+)
+INSERT INTO rag.terms (tenant_id, term, served, closed)
+SELECT %(tenant)s, term, sum(served), sum(closed)
+FROM (SELECT unnest(tsvector_to_array(content_tsv)) AS term, served, closed FROM indexed) used GROUP BY term;
