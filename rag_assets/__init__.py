@@ -10,12 +10,12 @@ from rag_assets.errors import RagAssetsError, UsageError
 
 if TYPE_CHECKING:
     from rag_assets.api import KnowledgeBase
-    from rag_assets.orchestration import build_definitions
+    from rag_assets.orchestration.location import build_definitions
 
 __all__ = ["KnowledgeBase", "RagAssetsError", "UsageError", "build_definitions"]
 
 # Imported on first use: an application that only searches never loads Dagster.
-_MODULES = {"KnowledgeBase": "rag_assets.api", "build_definitions": "rag_assets.orchestration"}
+_MODULES = {"KnowledgeBase": "rag_assets.api", "build_definitions": "rag_assets.orchestration.location"}
 
 
 def __getattr__(name: str) -> Any:

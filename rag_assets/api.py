@@ -1,7 +1,6 @@
 """The Python API. Each method is a command of the same name."""
 
 import os
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -10,7 +9,7 @@ from typing import Any, Self
 from uuid import UUID
 
 from rag_assets.config.settings import Tenant
-from rag_assets.config.tenants import UUID_TEXT, BrokenTenant
+from rag_assets.config.tenants import BrokenTenant
 from rag_assets.deployment import Deployment
 from rag_assets.errors import DatabaseError, UsageError
 from rag_assets.models import (
@@ -18,7 +17,6 @@ from rag_assets.models import (
     Direction,
     Evaluation,
     Exported,
-    Failure,
     Hit,
     Kind,
     Lineage,
@@ -28,7 +26,6 @@ from rag_assets.models import (
     Removed,
     Status,
     SyncReport,
-    TenantStatus,
     Verification,
 )
 from rag_assets.pipeline import erasure
@@ -37,17 +34,17 @@ from rag_assets.pipeline.sync import rehearse, sync_tenant
 from rag_assets.pipeline.tenants import for_each_tenant
 from rag_assets.retrieval import health, history
 from rag_assets.retrieval.diff import changes_between
+from rag_assets.retrieval.directory import Directory, TenantName
 from rag_assets.retrieval.evaluation import evaluate
 from rag_assets.retrieval.export import export
 from rag_assets.retrieval.graph import walk
-from rag_assets.retrieval.reader import Reader, as_text
+from rag_assets.retrieval.reader import as_text
 from rag_assets.retrieval.search import MODEL_CHANGED, Question, Searcher
 from rag_assets.store.database import Database
 from rag_assets.store.pool import Pool
 from rag_assets.times import Time, parse_time
 
 POOL_SIZE = 10
-TenantName = str | UUID | None
 
 
 class KnowledgeBase:
@@ -56,27 +53,29 @@ class KnowledgeBase:
     `tenant` is a name or an id. With a configuration that has only one tenant, it may be left out.
     """
 
-    def __init__(self, deployment: Deployment | None, pool: Pool | None) -> None:
+    def __init__(self, deployment: Deployment | None, pool: Pool) -> None:
         self._deployment = deployment
-        self._open_pool = pool
-        self._lock = threading.Lock()
+        self._pool = pool
+        self._directory = Directory(deployment, pool)
+        self._reader = self._directory.reader
         self._searcher = Searcher()
-        self._tenant_ids: dict[str | None, tuple[str, UUID | None]] = {}
 
     @classmethod
     def from_config(cls, path: str | os.PathLike[str] | None = None) -> Self:
         """With no path: `RAG_ASSETS_CONFIG`, or else `rag_assets.yaml` in the working directory."""
-        return cls(Deployment(path), None)
+        deployment = Deployment(path)
+        return cls(deployment, Pool(deployment.database_url, POOL_SIZE, deployment.project.auto_migrate))
 
     @classmethod
     def connect(cls, url: str, *, pool_size: int = POOL_SIZE) -> Self:
         """For reading only, as a role given to `db grant-reader`. The model is taken from the database."""
-        return cls(None, Pool(url, pool_size, may_migrate=False))
+        pool = Pool(lambda: url, pool_size, may_migrate=False)
+        pool.open()
+        return cls(None, pool)
 
     def close(self) -> None:
         self._searcher.close()
-        if self._open_pool:
-            self._open_pool.close()
+        self._pool.close()
 
     def __enter__(self) -> Self:
         return self
@@ -95,7 +94,9 @@ class KnowledgeBase:
     ) -> SyncReport:
         """Runs the stages in this process, for one tenant or all. Failures are in the report."""
         deployment = self._configured()
-        options = Options(None if at is None else parse_time(at), allow_mass_delete, "full" if full else "now")
+        options = Options(
+            None if at is None else parse_time(at), allow_mass_delete, "full" if full else "now"
+        )
         sync = partial(rehearse if dry_run else sync_tenant, deployment, options=options)
         return for_each_tenant(deployment, tenant, sync)
 
@@ -124,16 +125,27 @@ class KnowledgeBase:
     def records(
         self, tenant: TenantName = None, *, kind: Kind | None = None, as_of: Time | None = None
     ) -> list[Record]:
+        return list(self.iter_records(tenant, kind=kind, as_of=as_of))
+
+    def iter_records(
+        self, tenant: TenantName = None, *, kind: Kind | None = None, as_of: Time | None = None
+    ) -> Iterator[Record]:
+        """The same, one at a time. It holds a connection until it is exhausted or closed."""
         reader = self._reader(tenant)
         with reader.transaction() as db:
-            return list(history.records_at(db, kind, reader.moment(as_of)))
+            yield from history.records_at(db, kind, reader.moment(as_of))
 
     def history(self, logical_id: str, tenant: TenantName = None) -> list[Record]:
         with self._reader(tenant).transaction() as db:
             return history.versions_of(db, as_text(logical_id))
 
     def diff(
-        self, logical_id: str | None = None, tenant: TenantName = None, *, start: Time, end: Time | None = None
+        self,
+        logical_id: str | None = None,
+        tenant: TenantName = None,
+        *,
+        start: Time,
+        end: Time | None = None,
     ) -> list[Change]:
         reader = self._reader(tenant)
         with reader.transaction() as db:
@@ -192,21 +204,20 @@ class KnowledgeBase:
         return evaluate(Path(queries), search, records, modes, k)
 
     def status(self, tenant: TenantName = None) -> Status:
-        return Status(tenants={name: self._status_of(name, settings) for name, settings in self._all(tenant).items()})
+        return Status(tenants={entry.name: health.status(entry) for entry in self._directory.entries(tenant)})
 
     def verify(self, tenant: TenantName = None) -> Verification:
-        violations = []
-        for name in self._all(tenant):
-            if reader := self._find(name):
-                with reader.transaction(one_snapshot=True) as db:
-                    violations += health.violations(db, name)
-        return Verification(violations=violations)
+        entries = self._directory.entries(tenant)
+        return Verification(violations=[found for entry in entries for found in health.violations(entry)])
 
     def erase(self, logical_id: str, tenant: TenantName = None, *, suppress: bool = False) -> Removed:
-        settings = self._configured().find(tenant and str(tenant))
-        sources = None if isinstance(settings, BrokenTenant) else [s.name for s in settings.sources] if settings else []
+        (entry,) = self._directory.entries(self._reader(tenant).tenant_id)
+        sources = (
+            [source.name for source in entry.settings.sources] if isinstance(entry.settings, Tenant) else []
+        )
         with self._writer(tenant) as db:
-            return erasure.erase(db, as_text(logical_id), suppress, sources)
+            unknown = isinstance(entry.settings, BrokenTenant)
+            return erasure.erase(db, as_text(logical_id), suppress, None if unknown else sources)
 
     def prune(self, tenant: TenantName = None, *, before: Time) -> Removed:
         with self._writer(tenant) as db:
@@ -216,3 +227,15 @@ class KnowledgeBase:
         """Everything stored for a tenant, or for one of its sources. If still configured, it loads anew."""
         with self._writer(tenant) as db:
             return erasure.remove_tenant(db) if source is None else erasure.remove_source(db, source)
+
+    def _configured(self) -> Deployment:
+        if self._deployment is None:
+            raise UsageError("`KnowledgeBase.connect` only reads. Use `KnowledgeBase.from_config` to write.")
+        return self._deployment
+
+    @contextmanager
+    def _writer(self, tenant: TenantName) -> Iterator[Database]:
+        with self._configured().connect() as connection:
+            db = connection.for_tenant(self._reader(tenant).tenant_id)
+            with tenant_lock(db):
+                yield db

@@ -1,4 +1,4 @@
-"""Finds `sql/` and `dagster.yaml`, which are inside the package in a wheel and beside it in a checkout."""
+"""Finds `sql/` and Dagster's YAML files: inside the package in a wheel, and beside it in a checkout."""
 
 from pathlib import Path
 

@@ -8,7 +8,13 @@ from typing import Any
 
 from rag_assets.config.loading import find_config, load_project
 from rag_assets.config.settings import Tenant, TenantsFrom
-from rag_assets.config.tenants import BrokenTenant, anchored_url, by_name, configured_tenant, discovered_tenant
+from rag_assets.config.tenants import (
+    BrokenTenant,
+    anchored_url,
+    by_name,
+    configured_tenant,
+    discovered_tenant,
+)
 from rag_assets.config.validation import expand_variables
 from rag_assets.digests import digest
 from rag_assets.errors import SourceUnavailable, UsageError

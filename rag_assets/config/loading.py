@@ -28,11 +28,14 @@ class Loader(yaml.CSafeLoader):
                 key.tag = "tag:yaml.org,2002:str"
         return super().construct_mapping(node, deep)
 
+    def construct_as_text(self, node: yaml.ScalarNode) -> str:
+        return str(node.value)
+
     def construct_boolean(self, node: yaml.ScalarNode) -> bool | str:
         return {"true": True, "false": False}.get(node.value.lower(), str(node.value))
 
 
-Loader.add_constructor("tag:yaml.org,2002:timestamp", Loader.construct_yaml_str)
+Loader.add_constructor("tag:yaml.org,2002:timestamp", Loader.construct_as_text)
 Loader.add_constructor("tag:yaml.org,2002:bool", Loader.construct_boolean)
 
 
@@ -49,6 +52,9 @@ def load_project(path: Path) -> Project:
         raise UsageError(f"{empty[0]} is empty. Give it a value, or remove it.")
     if isinstance(given.get("tenants"), dict):
         given["tenants"] = {name: tenant or {} for name, tenant in given["tenants"].items()}
+    embedding = given.get("embedding")
+    if isinstance(embedding, dict) and str(embedding.get("model")).startswith(("./", "../")):
+        embedding["model"] = os.path.normpath(path.parent / embedding["model"])
     return validate(Project, given)
 
 
@@ -69,5 +75,7 @@ def _read(path: Path) -> dict[str, Any]:
     except yaml.YAMLError:
         raise UsageError(f"{path} is not valid text. Save it as UTF-8.") from None
     if not isinstance(given, dict):
-        raise UsageError(f"{path} must hold settings such as `tenants:`. `rag-assets init` writes an example.")
+        raise UsageError(
+            f"{path} must hold settings such as `tenants:`. `rag-assets init` writes an example."
+        )
     return given

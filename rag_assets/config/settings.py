@@ -13,6 +13,7 @@ from pydantic import (
     ConfigDict,
     Field,
     JsonValue,
+    PlainSerializer,
     PositiveInt,
     model_validator,
 )
@@ -56,7 +57,7 @@ def _known_encoding(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(check_name)]
-Duration = Annotated[timedelta, BeforeValidator(_duration)]
+Duration = Annotated[timedelta, BeforeValidator(_duration), PlainSerializer(timedelta.total_seconds, float)]
 Strings = Annotated[list[str], BeforeValidator(_listed)]
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
 ColumnType = Literal["string", "number", "boolean", "date"]

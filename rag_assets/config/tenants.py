@@ -84,12 +84,10 @@ def _fill(text: str, key: str, row: dict[str, Any]) -> str:
         if column not in row:
             return placeholder[0]
         value = "" if row[column] is None else str(row[column])
-        whole = placeholder[0] == text
-        if key in ("path", "url", "query", "change_query") and not (whole and value):
-            if not PLAIN_VALUE.fullmatch(value) or not value.strip("."):
-                raise UsageError(
-                    f"Its `{column}` cannot be part of a `{key}`. Use only letters, digits and . _ @ -"
-                )
+        whole = value and placeholder[0] == text
+        plain = PLAIN_VALUE.fullmatch(value) and value.strip(".")
+        if key in ("path", "url", "query", "change_query") and not (whole or plain):
+            raise UsageError(f"Its `{column}` cannot be part of a `{key}`. Use only letters, digits and ._@-")
         return value
 
     # In these, braces name the columns of the source's own table.

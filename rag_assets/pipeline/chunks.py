@@ -84,7 +84,7 @@ class Cutter:
 
         def new_rows() -> Iterator[tuple[Any, ...]]:
             for logical_id, group in groupby(versions, lambda version: version.logical_id):
-                current, ended = open_chunks[logical_id], []
+                current, ended = open_chunks[logical_id], list[Stored]()
                 for version in group:
                     current = self._advance(current, ended, version, records[logical_id, version.version])
                 receipts.append((logical_id, version.version, len(current), self._recipes[version.source]))
@@ -101,7 +101,9 @@ class Cutter:
                 versions=[chunk.last_version for chunk in closed],
             )
         columns = map(list, zip(*receipts, strict=True))
-        db.run("save_chunk_receipts", **dict(zip(("ids", "versions", "chunks", "recipes"), columns, strict=True)))
+        db.run(
+            "save_chunk_receipts", **dict(zip(("ids", "versions", "chunks", "recipes"), columns, strict=True))
+        )
 
     def _advance(self, current: list[Stored], ended: list[Stored], version: Any, record: Any) -> list[Stored]:
         """The open chunks after this version. Those that close are added to `ended`."""
@@ -127,8 +129,13 @@ class Cutter:
         recipe = self._recipes[version.source]
         cut = self._cut(record, self._templates[version.source]) if recipe else []
         hashes = [sha256(chunk.content.encode()).digest() for chunk in cut]
-        keys = [(text_hash, canonical_json(chunk.metadata)) for text_hash, chunk in zip(hashes, cut, strict=True)]
-        old = {((chunk.text_hash, canonical_json(chunk.metadata)), chunk.chunk_index): chunk for chunk in previous}
+        keys = [
+            (text_hash, canonical_json(chunk.metadata)) for text_hash, chunk in zip(hashes, cut, strict=True)
+        ]
+        old = {
+            ((chunk.text_hash, canonical_json(chunk.metadata)), chunk.chunk_index): chunk
+            for chunk in previous
+        }
         current = []
         for chunk, key, index in zip(cut, keys, place_chunks(list(old), keys), strict=True):
             unwritten = (chunk.content, chunk.token_count, recipe, version.valid_from)
@@ -144,7 +151,9 @@ class Cutter:
         if record.kind == "node":
             text = describe(" ".join([*body["labels"], record.logical_id]), body["properties"])
         else:
-            text = fill(template, body["fields"]) if template else describe(body["entity_type"], body["fields"])
+            text = (
+                fill(template, body["fields"]) if template else describe(body["entity_type"], body["fields"])
+            )
         return chunk_document(text, "text", self._max_tokens, self._count_tokens)
 
     def _row(self, logical_id: str, chunk: Stored) -> tuple[Any, ...]:

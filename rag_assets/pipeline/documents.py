@@ -99,7 +99,9 @@ def _merge(run: Run, source: DocumentSource) -> None:
         merge = Merge(run, source, ["document"])
         run.db.run("stage_documents", source=source.name)
         merge.apply(run.at)
-        broken = run.db.all("save_file_receipts", source=source.name, held=merge.held, refused=merge.clashing_paths)
+        broken = run.db.all(
+            "save_file_receipts", source=source.name, held=merge.held, refused=merge.clashing_paths
+        )
         for file in broken:
             merge.fail(file.path, file.problem)
         merge.save_receipt(merged=not any(file.may_pass for file in broken))

@@ -45,7 +45,9 @@ def _derive(run: Run, source: Source, state: Any) -> None:
 def _links(documents: list[Any]) -> Iterator[Edge]:
     """A link to a deleted document stays, and dangles, until it is taken out of its text."""
     exact = {document.path: document.logical_id for document in documents if document.open}
-    loose = {document.path.lower(): document.logical_id for document in sorted(documents, key=lambda d: d.open)}
+    loose = {
+        document.path.lower(): document.logical_id for document in sorted(documents, key=lambda d: d.open)
+    }
     for document in documents:
         for link in document.links or []:
             path = posixpath.normpath(posixpath.join(posixpath.dirname(document.path), link))

@@ -8,7 +8,9 @@ from rag_assets.models import Removed
 from rag_assets.store.database import Database
 
 
-def erase(db: Database, logical_id: str, suppress: bool, configured_sources: Collection[str] | None) -> Removed:
+def erase(
+    db: Database, logical_id: str, suppress: bool, configured_sources: Collection[str] | None
+) -> Removed:
     """`configured_sources` is None if the tenant's settings cannot be read, and any source may be live."""
     with db.transaction():
         record = db.one("describe_for_erasure", logical_id=logical_id)
@@ -31,7 +33,9 @@ def prune(db: Database, before: datetime, configured_model: str) -> Removed:
     with db.transaction():
         records, chunks = db.one("prune", before=before)
         db.run("finish_pruning")
-        vectors = db.value("delete_unused_vectors") + db.value("delete_retired_vectors", configured=configured_model)
+        vectors = db.value("delete_unused_vectors") + db.value(
+            "delete_retired_vectors", configured=configured_model
+        )
     return Removed(records=records, chunks=chunks, vectors=vectors)
 
 

@@ -29,9 +29,19 @@ LARGE_MERGE = 5000
 Staged = tuple[str, str, str | None, bool, str | None, str | None, int | None]
 
 
-def staged(kind: str, key: str, wanted_id: str, body: Json, line: int | None, *, given: bool = False) -> Staged:
+def staged(
+    kind: str, key: str, wanted_id: str, body: Json, line: int | None, *, given: bool = False
+) -> Staged:
     text = canonical_json(body)
-    return kind, key, wanted_id if given else short_id(wanted_id), given, sha256(text.encode()).hexdigest(), text, line
+    return (
+        kind,
+        key,
+        wanted_id if given else short_id(wanted_id),
+        given,
+        sha256(text.encode()).hexdigest(),
+        text,
+        line,
+    )
 
 
 def kept(kind: str, key: str) -> Staged:
@@ -95,7 +105,9 @@ class Merge:
         self.clashing_paths: list[str] = []
         self.run.db.run("start_merge")
 
-    def stage(self, rows: Iterable[Staged], path: str | None, checksum: str | None, parser: str | None) -> None:
+    def stage(
+        self, rows: Iterable[Staged], path: str | None, checksum: str | None, parser: str | None
+    ) -> None:
         """What has no file behind it is its own source."""
         self.run.db.copy("copy_incoming", ((*row, path, checksum or row[4], parser) for row in rows))
 
@@ -108,15 +120,23 @@ class Merge:
         db, name = self.run.db, self.source.name
         db.run("drop_suppressed", source=name)
         for twin in db.run("settle_duplicates"):
-            first = f"line {twin.first_line}" + (f" of {twin.first_path}" if twin.first_path != twin.path else "")
-            reason = f"Duplicate key {twin.natural_key[:200]}: {first} has other values, so neither was loaded."
+            first = f"line {twin.first_line}" + (
+                f" of {twin.first_path}" if twin.first_path != twin.path else ""
+            )
+            reason = (
+                f"Duplicate key {twin.natural_key[:200]}: {first} has other values, so neither was loaded."
+            )
             self.fail(twin.path, reason, twin.line)
         db.run("compare_with_open_records", source=name, kinds=self.kinds, complete=self.complete)
         if "document" in self.kinds:
             db.run("follow_moved_documents")
         for clash in db.run("assign_ids", source=name):
             holder = "/".join(filter(None, [clash.source, clash.source_path]))
-            self.fail(clash.path, f"The id {clash.wanted_id!r} clashes with one in {holder}. Change one.", clash.line)
+            self.fail(
+                clash.path,
+                f"The id {clash.wanted_id!r} clashes with one in {holder}. Change one.",
+                clash.line,
+            )
             self.clashing_paths.append(clash.path or "")
 
         open_records = Counter(self.run.source_states()[name].open_records)
@@ -135,7 +155,9 @@ class Merge:
         if sum(row.records for row in outcome) > max(LARGE_MERGE, open_records.total() // 10):
             db.run("analyze_records")
 
-    def save_receipt(self, *, merged: bool, observed: str | None = None, remembered: Json | None = None) -> None:
+    def save_receipt(
+        self, *, merged: bool, observed: str | None = None, remembered: Json | None = None
+    ) -> None:
         self.run.replace_failures("read", self.source.name, self.failures)
         self.run.db.run(
             "save_source_receipt",

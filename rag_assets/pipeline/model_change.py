@@ -29,7 +29,9 @@ def change_model(run: Run, model: Any) -> str | None:
         return fill.outage
     run.db.run("mark_prepared", model=model.model_id)
     if waiting := _unprepared_tenants(run, model):
-        log.warning("The new model is served once these tenants have synced too: %s.", ", ".join(waiting[:20]))
+        log.warning(
+            "The new model is served once these tenants have synced too: %s.", ", ".join(waiting[:20])
+        )
         return None
     with _as_only_writer(run.db):
         return None if run.db.one("served_model").model_id == model.model_id else _swap(run, model)
@@ -60,7 +62,9 @@ def _embed_everything(run: Run, db: Database, model: Any, *, may_pause: bool) ->
 
 
 def _unprepared_tenants(run: Run, model: Any) -> list[str]:
-    configured = {tenant.id for tenant in run.deployment.tenants(poll=True).values() if isinstance(tenant, Tenant)}
+    configured = {
+        tenant.id for tenant in run.deployment.tenants(poll=True).values() if isinstance(tenant, Tenant)
+    }
     return [
         tenant.name
         for tenant in run.db.all("stored_tenants")

@@ -50,7 +50,9 @@ class RowsChecksum:
         return digest(str(self._sum))
 
 
-def observe_files(run: Run, source: Source, known: dict[str, File], carry_on: Callable[[], bool]) -> Observation:
+def observe_files(
+    run: Run, source: Source, known: dict[str, File], carry_on: Callable[[], bool]
+) -> Observation:
     place = run.open_place(source)
     reader_for, recipe = READERS[source.kind], reading_recipe(run.project, source)
     settle = source.settle.total_seconds() if run.options.reading == "poll" else 0
@@ -72,7 +74,9 @@ def observe_files(run: Run, source: Source, known: dict[str, File], carry_on: Ca
         else:
             arriving = True
             continue
-        files[path] = File(path, location, size, signature, checksum, digest(checksum, reader_for(path), recipe))
+        files[path] = File(
+            path, location, size, signature, checksum, digest(checksum, reader_for(path), recipe)
+        )
     if arriving:
         # A file that is gone may be the one still being written elsewhere: wait, and keep its identity.
         files = known | files

@@ -30,7 +30,9 @@ def publish(run: Run, model: Any, ids: list[str], rejected: dict[bytes, str]) ->
             db.run("withdraw_chunks", ended=ended, **arguments)
         db.run("publish_documents", **arguments)
         added = db.one("publish_chunks", rejected=list(rejected), run_id=run.id, **arguments)
-        db.run("mark_published", ids=[record.logical_id for record in ready if _is_complete(record, rejected)])
+        db.run(
+            "mark_published", ids=[record.logical_id for record in ready if _is_complete(record, rejected)]
+        )
     run.tallies["embeddings"].counts.update(
         published_records=len(ready), published_chunks=added.chunks, published_characters=added.characters
     )
@@ -39,7 +41,7 @@ def publish(run: Run, model: Any, ids: list[str], rejected: dict[bytes, str]) ->
 
 def _problem(record: Any, rejected: dict[bytes, str]) -> str | None:
     if record.chunks and record.uri_is_foreign:
-        return "Another program's row in rag_documents has its source_uri. Remove that row, or rename the source."
+        return "Another program's row in rag_documents has its source_uri. Remove it, or rename the source."
     return next((rejected[text] for text in record.missing if text in rejected), None)
 
 

@@ -53,7 +53,9 @@ def _after_last_replayed(run: Run, commits: list[Commit]) -> list[Commit]:
         return commits
     ids = [commit.id for commit in commits]
     if state.replayed_commit not in ids:
-        raise RagAssetsError("The history was rewritten since the replay began. `remove` the tenant and start again.")
+        raise RagAssetsError(
+            "The history was rewritten since the replay began. `remove` the tenant and start again."
+        )
     return commits[ids.index(state.replayed_commit) + 1 :]
 
 

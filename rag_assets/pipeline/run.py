@@ -25,6 +25,10 @@ Row = TypeVar("Row")
 Progress = Callable[[str, int, int | None], None]
 
 
+def no_progress(step: str, done: int, total: int | None) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Options:
     """`reading` is how hard the scan looks: within each source's `poll_interval` and `settle`, at every
@@ -36,7 +40,7 @@ class Options:
     reading: Literal["poll", "now", "full"] = "now"
     time_slice: timedelta | None = None
     replaying: bool = False
-    progress: Progress = lambda step, done, total: None
+    progress: Progress = no_progress
 
 
 @dataclass
@@ -93,7 +97,9 @@ class Run:
         """They are reported by every sync until the same step runs again. None means every source."""
         kept = failures[:MOST_FAILURES]
         if len(failures) > len(kept):
-            kept.append(Failure(source=source or "", reason=f"Only the first {len(kept)} failures are listed."))
+            kept.append(
+                Failure(source=source or "", reason=f"Only the first {len(kept)} failures are listed.")
+            )
         with self.db.transaction():
             self.db.run(
                 "replace_failures",
@@ -126,8 +132,8 @@ def register_tenant(db: Database, tenant: Tenant) -> Any:
         raise UsageError(f"Postgres has no language {tenant.language!r}. Use one of: {', '.join(languages)}.")
     if holder := db.value("holder_of_name", name=tenant.name):
         raise RagAssetsError(
-            f"A tenant named {tenant.name} is stored with the id {holder}. Set that `id` to keep its data, or "
-            f"first run `rag-assets remove --tenant {holder} --yes`."
+            f"A tenant named {tenant.name} is stored with the id {holder}. Set that `id` to keep its "
+            f"data, or first run `rag-assets remove --tenant {holder} --yes`."
         )
     db.run("register_tenant", name=tenant.name, language=tenant.language)
     return db.one("tenant_state")

@@ -69,7 +69,9 @@ def _scan(run: Run, source: Source, state: Any, old_problem: str | None, patienc
         if touched or gone:
             columns = {name: [getattr(file, name) for file in touched] for name in File._fields}
             run.db.run("save_files", source=source.name, gone=gone, **columns)
-        run.db.run("save_observation", source=source.name, observed=seen.checksum, recipe=recipe, marker=seen.marker)
+        run.db.run(
+            "save_observation", source=source.name, observed=seen.checksum, recipe=recipe, marker=seen.marker
+        )
         if changed:
             failures = [Failure(source=source.name, reason=seen.problem)] if seen.problem else []
             run.replace_failures("scan", source.name, failures)

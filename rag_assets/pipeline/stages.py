@@ -66,10 +66,17 @@ def stage_report(run: Run, asset: str) -> dict[str, Any]:
         counts["reused_characters"] = max(0, published - counts["embedded_characters"])
         counts["served_chunks"] = run.db.one("tenant_state").served_chunks
         failures = run.failures("embed")
-        inputs += [chunking_recipes(run.project, run.tenant), run.db.one("served_model").identity, len(failures)]
+        inputs += [
+            chunking_recipes(run.project, run.tenant),
+            run.db.one("served_model").identity,
+            len(failures),
+        ]
     return {
         "counts": counts | {"failures": len(failures)},
         "changes": tally.changes[:ROWS_SHOWN],
         "failures": [failure.model_dump() for failure in failures[:ROWS_SHOWN]],
+        # These stop a whole source or the model, not one file, and so fail the run.
+        "outages": [failure.model_dump() for failure in failures if not failure.path][:ROWS_SHOWN],
         "data_version": digest(asset, inputs)[:16],
+        "run_id": run.id,
     }

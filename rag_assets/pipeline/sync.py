@@ -17,7 +17,9 @@ Executor = Callable[[Run], None]
 
 
 @contextmanager
-def open_run(deployment: Deployment, tenant: Tenant, options: Options, *, discard: bool = False) -> Iterator[Run]:
+def open_run(
+    deployment: Deployment, tenant: Tenant, options: Options, *, discard: bool = False
+) -> Iterator[Run]:
     with deployment.connect() as connection, tenant_lock(db := connection.for_tenant(tenant.id)):
         run = Run(deployment, tenant, db, options)
         if discard:
@@ -30,7 +32,7 @@ def open_run(deployment: Deployment, tenant: Tenant, options: Options, *, discar
 def execute_directly(run: Run) -> None:
     for asset in STAGES:
         run_stage(run, asset)
-    finish(run, unreported={"run_id": run.id, "assets": {asset: stage_report(run, asset) for asset in STAGES}})
+    finish(run, unreported={asset: stage_report(run, asset) for asset in STAGES})
 
 
 def sync_tenant(
@@ -79,7 +81,10 @@ def report(run: Run) -> TenantReport:
     states = [state for name, state in run.source_states().items() if name in configured]
     open_records = sum(sum(state.open_records.values()) for state in states)
     return TenantReport(
-        **{name: counts[name] for name in ("added", "changed", "deleted", "embedded_texts", "embedded_characters")},
+        **{
+            name: counts[name]
+            for name in ("added", "changed", "deleted", "embedded_texts", "embedded_characters")
+        },
         unchanged=max(0, open_records - counts["added"] - counts["changed"]),
         failures=[failure for failure in run.failures() if failure.source in configured],
     )

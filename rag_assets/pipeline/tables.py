@@ -61,9 +61,13 @@ def _staged_rows(
             continue
         while templates:
             for column in unknown_columns(templates.pop(), row.fields):
-                merge.fail(path, f"There is no column {column!r}. Correct the source's `template` or `edges`.")
+                merge.fail(
+                    path, f"There is no column {column!r}. Correct the source's `template` or `edges`."
+                )
         wanted_id = f"{source.entity_type}_{'_'.join(row.key)}"
-        yield staged("structured", _natural_key(row.key), wanted_id, {"fields": row.fields, **constant}, row.line)
+        yield staged(
+            "structured", _natural_key(row.key), wanted_id, {"fields": row.fields, **constant}, row.line
+        )
 
 
 def _natural_key(key: tuple[str, ...]) -> str:

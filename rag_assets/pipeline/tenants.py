@@ -17,7 +17,9 @@ class MistypedSettings(UsageError):
         self.report = report
 
 
-def for_each_tenant(deployment: Deployment, name: str | None, sync: Callable[[Tenant], TenantReport]) -> SyncReport:
+def for_each_tenant(
+    deployment: Deployment, name: str | None, sync: Callable[[Tenant], TenantReport]
+) -> SyncReport:
     tenants = deployment.tenants()
     if name is not None:
         tenants = {name: tenants.get(name) or deployment.tenant(name)}

@@ -53,7 +53,9 @@ def _fields(record: Any) -> dict[str, Any]:
         return {}
     theirs = record.fields or record.properties or {}
     ours = {name: getattr(record, name) for name in (*OWN_FIELDS[record.kind], "tags", "metadata")}
-    return {(f"record.{name}" if name in theirs else name): value for name, value in ours.items() if value} | theirs
+    return {
+        (f"record.{name}" if name in theirs else name): value for name, value in ours.items() if value
+    } | theirs
 
 
 def _patch(before: Any, after: Any) -> str | None:

@@ -35,7 +35,9 @@ def evaluate(
     for mode in modes:
         per_case = [
             score(
-                list(dict.fromkeys(hit.logical_id for hit in search(case.query, mode, k * CHUNKS_PER_DOCUMENT)))[:k],
+                list(
+                    dict.fromkeys(hit.logical_id for hit in search(case.query, mode, k * CHUNKS_PER_DOCUMENT))
+                )[:k],
                 {ids.get(name, name): grade for name, grade in case.grades.items()},
                 k,
             )
@@ -55,7 +57,11 @@ def score(ranking: list[str], grades: dict[str, float], k: int) -> tuple[float, 
 
     ranks = [rank for rank, name in enumerate(ranking, 1) if name in grades]
     best = gain(sorted(grades.values(), reverse=True)[:k])
-    return gain(grades.get(name, 0) for name in ranking) / best, len(ranks) / len(grades), 1 / min(ranks or [math.inf])
+    return (
+        gain(grades.get(name, 0) for name in ranking) / best,
+        len(ranks) / len(grades),
+        1 / ranks[0] if ranks else 0,
+    )
 
 
 def _names(record: Any) -> list[str]:

@@ -3,22 +3,40 @@
 from collections import Counter
 
 from rag_assets.config.settings import Tenant
+from rag_assets.config.tenants import BrokenTenant
 from rag_assets.models import Failure, TenantStatus, Violation
+from rag_assets.retrieval.directory import Entry
 from rag_assets.store.database import Database
 from rag_assets.store.verification import CHECKS, find_problems
 
 MOST_VIOLATIONS = 1000
 
 
-def tenant_status(db: Database, settings: Tenant | None) -> TenantStatus:
+def status(entry: Entry) -> TenantStatus:
+    settings = entry.settings if isinstance(entry.settings, Tenant) else None
+    if entry.reader:
+        with entry.reader.transaction(one_snapshot=True) as db:
+            stored = _stored_status(db, settings)
+    else:
+        stored = TenantStatus(
+            tenant_id=settings.id if settings else None, warnings=["It has not been synced yet."]
+        )
+    broken = [Failure(reason=entry.settings.reason)] if isinstance(entry.settings, BrokenTenant) else []
+    retired = ["It is not in the configuration. Its data is kept."] if entry.retired else []
+    return stored.model_copy(
+        update={"failures": broken + stored.failures, "warnings": retired + stored.warnings}
+    )
+
+
+def _stored_status(db: Database, settings: Tenant | None) -> TenantStatus:
     state = db.one("tenant_state")
-    if state is None:
-        return TenantStatus(tenant_id=db.tenant_id, warnings=["It has not been synced yet."])
     sources = db.all("sources")
     configured = {source.name for source in (settings.sources if settings else sources)}
     retired = {source.name for source in sources} - configured
     dangling = db.one("dangling_edges")
-    warnings = [f"The source {name} is not in the configuration. Its data is kept." for name in sorted(retired)]
+    warnings = [
+        f"The source {name} is not in the configuration. Its data is kept." for name in sorted(retired)
+    ]
     if dangling:
         warnings.append(
             f"{dangling.total} dangling edges lead to no open record, such as {dangling.logical_id} "
@@ -36,9 +54,12 @@ def tenant_status(db: Database, settings: Tenant | None) -> TenantStatus:
     )
 
 
-def violations(db: Database, tenant: str) -> list[Violation]:
-    return [
-        Violation(tenant=tenant, check=check, logical_id=found.logical_id, problem=found.problem)
-        for check in CHECKS
-        for found in find_problems(db, check, thorough=True)[:MOST_VIOLATIONS]
-    ]
+def violations(entry: Entry) -> list[Violation]:
+    if entry.reader is None:
+        return []
+    with entry.reader.transaction(one_snapshot=True) as db:
+        return [
+            Violation(tenant=entry.name, check=check, logical_id=found.logical_id, problem=found.problem)
+            for check in CHECKS
+            for found in find_problems(db, check, thorough=True)[:MOST_VIOLATIONS]
+        ]

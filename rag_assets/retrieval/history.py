@@ -37,7 +37,9 @@ def lineage(db: Database, chunk_id: UUID | str) -> Lineage:
     try:
         found = db.one("lineage", chunk_id=UUID(str(chunk_id)))
     except ValueError:
-        raise UsageError(f"{chunk_id!r} is not a chunk id. Take one from a search hit or from rag_chunks.") from None
+        raise UsageError(
+            f"{chunk_id!r} is not a chunk id. Take one from a search hit or from rag_chunks."
+        ) from None
     if found is None:
         raise RagAssetsError(f"This tenant has no chunk {chunk_id}. It may have been erased or pruned.")
     return Lineage.model_validate(found)

@@ -46,7 +46,9 @@ class Reader:
             return END_OF_TIME
         moment = parse_time(as_of)
         if self.pruned_before and moment < self.pruned_before:
-            raise RagAssetsError(f"History before {self.pruned_before.isoformat()} was pruned. Ask for a later time.")
+            raise RagAssetsError(
+                f"History before {self.pruned_before.isoformat()} was pruned. Ask for a later time."
+            )
         return moment
 
 

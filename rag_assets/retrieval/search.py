@@ -11,7 +11,7 @@ from pgvector import Vector
 from rag_assets.config.settings import Embedding
 from rag_assets.digests import digest
 from rag_assets.embedders import Embedder, open_embedder
-from rag_assets.errors import EmbeddingUnavailable, TextRejected, UsageError
+from rag_assets.errors import EmbeddingUnavailable, UsageError
 from rag_assets.models import Hit, Mode
 from rag_assets.retrieval.graph import walk
 from rag_assets.retrieval.reader import Reader, as_text
@@ -34,6 +34,8 @@ class Question:
     sources: Sequence[str] = ()
     where: Mapping[str, Any] | None = None
     expand: bool = False
+    # Whether a hybrid search may answer by keywords when the model cannot be reached.
+    may_degrade: bool = True
 
     def __post_init__(self) -> None:
         if self.mode not in get_args(Mode):
@@ -57,7 +59,7 @@ class Searcher:
         if not query or reader.model is None:
             return []
         embedder = self._embedder(reader.model)
-        embedding = _embed(embedder, query, question.mode)
+        embedding = _embed(embedder, query, question)
         with reader.transaction() as db:
             rows = db.all(
                 "search",
@@ -73,7 +75,9 @@ class Searcher:
             hits = [Hit.model_validate(row) for row in rows]
             if not question.expand:
                 return hits
-            near = {name: walk(db, name, moment)[:MOST_NEIGHBORS] for name in {hit.logical_id for hit in hits}}
+            near = {
+                name: walk(db, name, moment)[:MOST_NEIGHBORS] for name in {hit.logical_id for hit in hits}
+            }
         return [hit.model_copy(update={"neighbors": near[hit.logical_id]}) for hit in hits]
 
     def close(self) -> None:
@@ -87,13 +91,13 @@ class Searcher:
             return self._embedders[key]
 
 
-def _embed(embedder: Embedder, query: str, mode: Mode) -> str | None:
-    if mode == "lexical":
+def _embed(embedder: Embedder, query: str, question: Question) -> str | None:
+    if question.mode == "lexical":
         return None
     try:
         return Vector(embedder.embed_query(query).tolist()).to_text()
-    except (EmbeddingUnavailable, TextRejected) as error:
-        if mode == "vector":
+    except EmbeddingUnavailable as error:
+        if question.mode == "vector" or not question.may_degrade:
             raise
         log.warning("The query could not be embedded, so these hits are by keywords alone. %s", error)
         return None

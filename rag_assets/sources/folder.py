@@ -40,7 +40,9 @@ class Folder(Place):
     def local_copy(self, location: str) -> Iterator[Path]:
         path = self._root if self._root.is_file() else self._root / location
         if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(self._root):
-            raise InputError("It is a symlink to outside the source. Copy the file in, or add it to `exclude`.")
+            raise InputError(
+                "It is a symlink to outside the source. Copy the file in, or add it to `exclude`."
+            )
         try:
             yield path
         except OSError as error:

@@ -16,7 +16,9 @@ def migration_files() -> list[Path]:
 def require_current_schema(db: Database, *, may_migrate: bool) -> None:
     if _pending(db):
         if not may_migrate:
-            raise RagAssetsError("The database's schema is missing or out of date. Run `rag-assets db migrate`.")
+            raise RagAssetsError(
+                "The database's schema is missing or out of date. Run `rag-assets db migrate`."
+            )
         migrate(db)
 
 

@@ -48,8 +48,8 @@ FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumv
 
 -- name: prepare_reading
 -- Local to the transaction, so that nothing stays behind on a pooled connection.
-SELECT set_config('app.tenant_id', %(tenant)s::text, true), set_config('timezone', 'UTC', true),
-       set_config('jit', 'off', true);
+SELECT set_config(name, value, true)
+FROM (VALUES ('app.tenant_id', %(tenant)s::text), ('timezone', 'UTC'), ('jit', 'off')) AS settings (name, value);
 
 -- name: use_one_snapshot
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
@@ -63,9 +63,9 @@ FROM pg_roles WHERE rolname = %(role)s;
 -- name: grant_reader
 SELECT rag.grant_reader(%(role)s);
 
--- name: create_dagster_schema
-SELECT pg_advisory_lock(hashtext('rag_assets'), hashtext('dagster'));
-CREATE SCHEMA IF NOT EXISTS rag_dagster;
+-- name: lock_dagster_storage
+-- Dagster's own creation of its tables is not safe from a second process doing the same.
+SELECT pg_advisory_xact_lock(hashtext('rag_assets'), hashtext('dagster'));
 
--- name: unlock_dagster_schema
-SELECT pg_advisory_unlock(hashtext('rag_assets'), hashtext('dagster'));
+-- name: create_dagster_schema
+CREATE SCHEMA IF NOT EXISTS rag_dagster;

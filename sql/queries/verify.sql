@@ -125,3 +125,7 @@ WITH indexed AS (
 INSERT INTO rag.terms (tenant_id, term, served, closed)
 SELECT %(tenant)s, term, sum(served), sum(closed)
 FROM (SELECT unnest(tsvector_to_array(content_tsv)) AS term, served, closed FROM indexed) used GROUP BY term;
+
+-- name: records_awaiting_vectors
+SELECT logical_id, 'is waiting for its vectors' AS problem FROM rag.chunked
+WHERE tenant_id = %(tenant)s AND NOT published;

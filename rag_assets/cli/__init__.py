@@ -1,0 +1,46 @@
+"""The `rag-assets` command. A command's module is imported only when it runs."""
+
+import gc
+import logging
+import os
+import sys
+from importlib import import_module
+
+from rag_assets.cli.arguments import build_parser
+from rag_assets.cli.output import SafeFormatter, print_json, warn
+from rag_assets.errors import RagAssetsError, UsageError
+
+INTERRUPTED = 130
+
+
+def main(argv: list[str] | None = None) -> int:
+    # With the default threshold, the collector takes a third of the time that imports do.
+    gc.set_threshold(200_000)
+    arguments = build_parser().parse_args(argv)
+    _log_to_standard_error()
+    module, function = arguments.command.split(".")
+    try:
+        code: int = getattr(import_module(f"{__name__}.{module}"), function)(arguments) or 0
+        sys.stdout.flush()
+        return code
+    except RagAssetsError as error:
+        warn(f"Error: {error}")
+        if arguments.json:
+            print_json({"error": str(error)})
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        warn("Interrupted. Nothing stored was lost, and the same command carries on from here.")
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    finally:
+        gc.freeze()  # Spares the interpreter a last collection.
+
+
+def _log_to_standard_error() -> None:
+    log = logging.getLogger("rag_assets")
+    handler = logging.StreamHandler()
+    handler.setFormatter(SafeFormatter())
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)

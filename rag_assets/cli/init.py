@@ -1,0 +1,51 @@
+"""`init`: a first configuration file."""
+
+import json
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from rag_assets.cli.output import show, warn
+from rag_assets.config.loading import find_config
+from rag_assets.errors import UsageError
+
+TEMPLATE = """\
+# Relative paths start at this file. ${NAME} reads the environment.
+
+# Without this, an embedded Postgres keeps its data in .rag_assets/ beside this file.
+# database_url: ${DATABASE_URL}
+
+# Without this, a small local model embeds the text. For OpenAI, set OPENAI_API_KEY.
+# embedding:
+#   provider: openai
+#   model: text-embedding-3-small
+
+tenants:
+  default:                # each tenant is a Dagster partition, and is searched on its own
+    language: english     # for keyword search; any Postgres text-search language
+    sources:
+      - name: docs
+        kind: documents   # Markdown, text, PDF, Word, HTML and YAML
+        path: FOLDER
+      # - {name: budgets, kind: table, path: ./budgets.csv, entity_type: budget, key: [team_id, quarter]}
+      # - {name: org, kind: graph, path: ./graph}
+"""
+
+
+def init(arguments: Namespace) -> None:
+    path = find_config(arguments.config)
+    folder = arguments.folder
+    if "://" not in folder:
+        if not Path(folder).exists():
+            warn(f"{folder} does not exist yet. Put documents there before the first sync.")
+        folder = folder if Path(folder).is_absolute() else os.path.relpath(folder, path.parent)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(
+                TEMPLATE.replace("FOLDER", json.dumps(folder.replace("${", "$${"), ensure_ascii=False))
+            )
+    except FileExistsError:
+        raise UsageError(f"{path} already exists. Edit it, or remove it first.") from None
+    except OSError as error:
+        raise UsageError(f"{path} cannot be written: {error.strerror}.") from None
+    show(arguments, {"config": str(path)}, lambda _: [f"Wrote {path}. Next: rag-assets sync"])

@@ -1,0 +1,70 @@
+"""`search` and `eval`."""
+
+import textwrap
+from argparse import Namespace
+from collections.abc import Iterator
+
+from rag_assets.api import KnowledgeBase
+from rag_assets.cli.output import cell, show, table, warn
+from rag_assets.errors import UsageError
+from rag_assets.models import Evaluation, Hit
+
+
+def search(arguments: Namespace) -> None:
+    with KnowledgeBase.from_config(arguments.config) as kb:
+        hits = kb.search(
+            arguments.query,
+            arguments.tenant,
+            mode=arguments.mode,
+            k=arguments.k,
+            as_of=arguments.as_of,
+            tags=arguments.tag,
+            sources=arguments.source,
+            where=_conditions(arguments.where),
+            expand=arguments.expand,
+        )
+    show(arguments, hits, _hit_lines)
+
+
+def evaluate(arguments: Namespace) -> None:
+    with KnowledgeBase.from_config(arguments.config) as kb:
+        modes = {"modes": arguments.mode} if arguments.mode else {}
+        evaluation = kb.eval(arguments.queries, arguments.tenant, k=arguments.k, **modes)
+    show(arguments, evaluation, _score_lines)
+    if unknown := evaluation.unknown_documents:
+        warn(f"{len(unknown)} relevant documents are unknown, such as {unknown[0]}, and count as missed.")
+
+
+def _conditions(given: list[str]) -> dict[str, list[str]]:
+    conditions: dict[str, list[str]] = {}
+    for condition in given:
+        key, equals, value = condition.partition("=")
+        if not (key.strip() and equals):
+            raise UsageError(f"--where {condition!r} is not a condition. Write it like audience=staff.")
+        conditions.setdefault(key.strip(), []).append(value.strip())
+    return conditions
+
+
+def _hit_lines(hits: list[Hit]) -> Iterator[str]:
+    if not hits:
+        yield "No hits."
+    for rank, hit in enumerate(hits, 1):
+        page = hit.metadata.get("page")
+        citation = [
+            f"{hit.source}/{hit.source_path or ''}",
+            hit.metadata.get("heading"),
+            page and f"page {page}",
+        ]
+        yield f"{rank}. {cell(' > '.join(map(str, filter(None, citation))))}"
+        until = f" to {cell(hit.valid_to)}" if hit.valid_to else ""
+        yield f"   {cell(hit.record_id)}, from {cell(hit.valid_from)}{until}, score {hit.score:.3f}"
+        yield f"   chunk {hit.chunk_id}"
+        if hit.neighbors:
+            yield f"   neighbours: {cell(', '.join(neighbor.logical_id for neighbor in hit.neighbors))}"
+        yield textwrap.indent(hit.content, "   | ", lambda _: True) + "\n"
+
+
+def _score_lines(evaluation: Evaluation) -> Iterator[str]:
+    rows = [(mode, *(f"{value:.3f}" for _, value in scores)) for mode, scores in evaluation.modes.items()]
+    yield from table(["mode", *(f"{name}@{evaluation.k}" for name in ("nDCG", "recall", "MRR"))], rows, "")
+    yield f"{evaluation.queries} queries"

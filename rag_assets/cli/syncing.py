@@ -1,0 +1,75 @@
+"""`sync` and `replay`."""
+
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from rag_assets.cli.output import cell, show, warn
+from rag_assets.cli.progress import progress_bar
+from rag_assets.deployment import Deployment
+from rag_assets.models import Failure, SyncReport
+from rag_assets.pipeline.run import Options, Run
+from rag_assets.pipeline.sync import execute_directly, rehearse, sync_tenant
+from rag_assets.pipeline.tenants import MistypedSettings, for_each_tenant
+from rag_assets.times import parse_time
+
+FAILURES_SHOWN = 20
+
+
+def sync(arguments: Namespace) -> int:
+    deployment = Deployment(arguments.config)
+    at = None if arguments.at is None else parse_time(arguments.at)
+    for_real = partial(sync_tenant, execute=execute_directly if arguments.direct else _execute_in_dagster)
+    try:
+        with progress_bar() as progress:
+            options = Options(
+                at, arguments.allow_mass_delete, "full" if arguments.full else "now", progress=progress
+            )
+            sync_one = partial(rehearse if arguments.dry_run else for_real, deployment, options=options)
+            report = for_each_tenant(deployment, arguments.tenant, sync_one)
+    except MistypedSettings as error:
+        _report(arguments, error.report)
+        return 2
+    if arguments.dry_run:
+        warn("A dry run: nothing was changed or embedded. A sync would give this.")
+    return _report(arguments, report)
+
+
+def replay(arguments: Namespace) -> int:
+    from rag_assets.pipeline.replay import replay
+
+    deployment = Deployment(arguments.config)
+    tenant = deployment.tenant(arguments.tenant)
+    with progress_bar() as progress:
+        report = replay(deployment, tenant, arguments.source, arguments.every, Options(progress=progress))
+    return _report(arguments, SyncReport(tenants={tenant.name: report}))
+
+
+def failure_lines(tenant: str, failures: list[Failure]) -> Iterator[str]:
+    for failure in failures[:FAILURES_SHOWN]:
+        place = "/".join(filter(None, [failure.source, failure.path]))
+        yield f"Failed in {tenant}: {f'{cell(place)}: ' if place else ''}{cell(failure.reason)}"
+    if len(failures) > FAILURES_SHOWN:
+        yield f"{len(failures) - FAILURES_SHOWN} more failures in {tenant} are listed with --json."
+
+
+def _execute_in_dagster(run: Run) -> None:
+    from rag_assets.orchestration.in_process import execute
+
+    execute(run)
+
+
+def _report(arguments: Namespace, report: SyncReport) -> int:
+    show(arguments, report, _summary)
+    for name, tenant in report.tenants.items():
+        for line in failure_lines(name, tenant.failures):
+            warn(line)
+    return int(any(tenant.failures for tenant in report.tenants.values()))
+
+
+def _summary(report: SyncReport) -> Iterable[str]:
+    return [
+        f"{name}: {t.added:,} added, {t.changed:,} changed, {t.unchanged:,} unchanged, "
+        f"{t.deleted:,} deleted; {t.embedded_texts:,} texts embedded ({t.embedded_characters:,} characters)"
+        for name, t in report.tenants.items()
+    ] or ["The configuration has no tenants."]

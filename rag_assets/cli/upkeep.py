@@ -1,0 +1,67 @@
+"""The commands that check a knowledge base, and those that remove from it."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+
+from rag_assets.api import KnowledgeBase
+from rag_assets.cli.output import cell, show, table
+from rag_assets.cli.syncing import failure_lines
+from rag_assets.errors import UsageError
+from rag_assets.models import Removed, Status
+
+
+def status(arguments: Namespace) -> None:
+    with KnowledgeBase.from_config(arguments.config) as kb:
+        show(arguments, kb.status(arguments.tenant), _status_lines)
+
+
+def verify(arguments: Namespace) -> int:
+    with KnowledgeBase.from_config(arguments.config) as kb:
+        verification = kb.verify(arguments.tenant)
+    rows = [(found.tenant, found.check, found.logical_id, found.problem) for found in verification.violations]
+    show(
+        arguments,
+        verification,
+        lambda _: table(["tenant", "check", "record", "problem"], rows, "No violations."),
+    )
+    return int(bool(rows))
+
+
+def erase(arguments: Namespace) -> None:
+    _remove(
+        arguments, lambda kb: kb.erase(arguments.logical_id, arguments.tenant, suppress=arguments.suppress)
+    )
+
+
+def prune(arguments: Namespace) -> None:
+    _remove(arguments, lambda kb: kb.prune(arguments.tenant, before=arguments.before))
+
+
+def remove(arguments: Namespace) -> None:
+    _remove(arguments, lambda kb: kb.remove(arguments.tenant, source=arguments.source))
+
+
+def _remove(arguments: Namespace, removal: Callable[[KnowledgeBase], Removed]) -> None:
+    if not arguments.yes:
+        raise UsageError("This removes history for good. Pass --yes to go ahead.")
+    with KnowledgeBase.from_config(arguments.config) as kb:
+        removed = removal(kb)
+    summary = (
+        f"Removed {removed.records:,} versions, {removed.chunks:,} chunks and {removed.vectors:,} vectors."
+    )
+    show(arguments, removed, lambda _: [summary])
+
+
+def _status_lines(status: Status) -> Iterator[str]:
+    rows = [
+        (name, _counts(t.records), _counts(t.chunks), t.last_sync, f"{t.lag_seconds:.0f} s")
+        for name, t in status.tenants.items()
+    ]
+    yield from table(["tenant", "records", "chunks", "last sync", "lag"], rows, "There are no tenants.")
+    for name, tenant in status.tenants.items():
+        yield from failure_lines(name, tenant.failures)
+        yield from (f"Note on {name}: {cell(warning)}" for warning in tenant.warnings)
+
+
+def _counts(counts: dict[str, int]) -> str | None:
+    return ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items())) or None

@@ -1,0 +1,1 @@
+"""The pipeline as Dagster assets, with checks, sensors and a schedule. Nothing else imports Dagster."""

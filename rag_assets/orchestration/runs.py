@@ -1,0 +1,67 @@
+"""Ties Dagster's runs to the tenant's lock, which shows whether a run's process is still alive."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import dagster as dg
+
+from rag_assets.deployment import Deployment
+from rag_assets.orchestration.assets import SyncConfig
+from rag_assets.orchestration.names import PARTITION_TAG, Names
+from rag_assets.pipeline.run import Options, Run
+from rag_assets.pipeline.sync import open_run
+
+# The job's name while a run holds its tenant's lock, and "released" afterwards.
+LOCK_TAG = "rag_assets/lock"
+# Longer than a live run of our job spends outside the lock, at its start or its end.
+GRACE_SECONDS = 120
+Status = dg.DagsterRunStatus
+UNFINISHED = [Status.QUEUED, Status.NOT_STARTED, Status.STARTING, Status.STARTED, Status.CANCELING]
+
+
+@contextmanager
+def open_tagged_run(
+    config_path: Path, names: Names, context: dg.AssetExecutionContext, config: SyncConfig
+) -> Iterator[Run]:
+    deployment = Deployment(config_path)
+    time_slice = deployment.project.run_slice if config.reading == "poll" else None
+    options = Options(
+        allow_mass_delete=config.allow_mass_delete, reading=config.reading, time_slice=time_slice
+    )
+    with open_run(deployment, deployment.tenant(context.partition_key), options) as run:
+        context.instance.add_run_tags(context.run.run_id, {LOCK_TAG: names.job})
+        try:
+            yield run
+        finally:
+            context.instance.add_run_tags(context.run.run_id, {LOCK_TAG: "released"})
+
+
+def unfinished_runs(
+    instance: dg.DagsterInstance, names: Names, tenant: str | None = None
+) -> list[dg.RunRecord]:
+    wanted = dg.RunsFilter(statuses=UNFINISHED, tags={PARTITION_TAG: tenant} if tenant else None)
+    return [
+        record
+        for record in instance.get_run_records(wanted)
+        if names.job in (record.dagster_run.job_name, record.dagster_run.tags.get(LOCK_TAG))
+    ]
+
+
+def fail_dead_runs(instance: dg.DagsterInstance, names: Names, tenant: str) -> bool:
+    """The caller holds the tenant's lock, so no other run does. True if a run may still be on its way.
+
+    Dagster itself would leave a killed run as started, and the tenant's queue blocked behind it.
+    """
+    on_its_way = False
+    for record in unfinished_runs(instance, names, tenant):
+        run = record.dagster_run
+        silent = time.time() - record.update_timestamp.timestamp() > GRACE_SECONDS
+        if run.tags.get(LOCK_TAG) == names.job or (
+            silent and run.status in (Status.STARTED, Status.CANCELING)
+        ):
+            instance.report_run_failed(run, "The run's process is gone. The next run carries on from here.")
+        else:
+            on_its_way = True
+    return on_its_way

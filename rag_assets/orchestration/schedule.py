@@ -1,0 +1,38 @@
+"""The full sync, which catches what a file's size and times do not show."""
+
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+
+from rag_assets.config.settings import Tenant
+from rag_assets.deployment import Deployment
+from rag_assets.errors import UsageError
+from rag_assets.orchestration.names import Names
+from rag_assets.orchestration.sensor import run_request
+
+# Behind the runs that an edit asks for.
+PRIORITY = {"dagster/priority": "-1"}
+
+
+def build_schedule(config_path: Path, names: Names, job: Any) -> dg.ScheduleDefinition:
+    def full_sync(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest]:
+        tenants = [
+            name for name, found in Deployment(config_path).tenants().items() if isinstance(found, Tenant)
+        ]
+        context.instance.add_dynamic_partitions(str(names.tenants.name), tenants)
+        return [run_request(names, tenant, "full").with_replaced_attrs(tags=PRIORITY) for tenant in tenants]
+
+    cron = Deployment(config_path).project.schedule
+    try:
+        return dg.ScheduleDefinition(
+            name=names.of("full_sync"),
+            cron_schedule=cron,
+            execution_timezone="UTC",
+            job=job,
+            execution_fn=full_sync,
+            default_status=dg.DefaultScheduleStatus.RUNNING,
+            description="Hashes every file again, reads every query, and mends altered rows.",
+        )
+    except dg.DagsterInvalidDefinitionError:
+        raise UsageError(f"schedule: {cron!r} is not a cron expression. Write it like '0 3 * * *'.") from None

@@ -1,0 +1,51 @@
+"""Tells `failure_webhook` about each run that fails."""
+
+import json
+from pathlib import Path
+from urllib.request import Request, urlopen
+
+import dagster as dg
+
+from rag_assets.deployment import Deployment
+from rag_assets.errors import RagAssetsError
+from rag_assets.orchestration.names import PARTITION_TAG, Names
+
+TIMEOUT_SECONDS = 10
+
+
+def build_failure_sensor(config_path: Path, names: Names) -> dg.SensorDefinition:
+    @dg.run_failure_sensor(
+        name=names.of("failure_webhook"),
+        # A run of `rag-assets sync` belongs to no code location.
+        monitor_all_code_locations=True,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Posts each failed run to `failure_webhook`, if that is set.",
+    )
+    def failure_webhook(context: dg.RunFailureSensorContext) -> None:
+        run = context.dagster_run
+        ours = run.job_name == names.job or names.of("stages") in (run.step_keys_to_execute or [])
+        if ours and (url := Deployment(config_path).project.failure_webhook):
+            tenant, reason = run.tags.get(PARTITION_TAG), _reason(context)
+            text = f"The sync of {tenant} failed in run {run.run_id}."
+            post(url, {"text": text, "tenant": tenant, "run_id": run.run_id, "reason": reason})
+
+    return failure_webhook
+
+
+def post(url: str, message: dict[str, str | None]) -> None:
+    try:
+        request = Request(url, json.dumps(message).encode(), {"Content-Type": "application/json"})
+        urlopen(request, timeout=TIMEOUT_SECONDS).close()
+    except Exception as error:
+        # Only its type and status: a webhook's URL is a secret, and errors quote it.
+        cause = f"{type(error).__name__} {getattr(error, 'code', '')}".strip()
+        raise RagAssetsError(
+            f"`failure_webhook` did not take the message ({cause}). Check its URL."
+        ) from None
+
+
+def _reason(context: dg.RunFailureSensorContext) -> str | None:
+    for event in context.get_step_failure_events():
+        if error := event.step_failure_data.error:
+            return (error.cause or error).message.strip().split(": ", 1)[-1]
+    return context.failure_event.message
