@@ -84,7 +84,7 @@ class Limits(Settings):
 
 
 class Embedding(Settings):
-    provider: Literal["local", "openai"] = "local"
+    provider: str = "local"
     model: str = LOCAL_MODEL
     dimensions: Annotated[int, Field(ge=1, le=4000)]
     version: str = "1"

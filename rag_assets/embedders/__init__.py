@@ -7,7 +7,7 @@ from rag_assets.embedders.base import Batch, Embedder, Pace, Vector
 from rag_assets.embedders.local import LocalEmbedder
 from rag_assets.embedders.openai import OpenAIEmbedder
 
-__all__ = ["Batch", "Embedder", "Vector", "open_embedder", "token_counter", "window"]
+__all__ = ["PROVIDERS", "Batch", "Embedder", "Vector", "open_embedder", "token_counter", "window"]
 
 PROVIDERS: dict[str, type[Embedder]] = {
     "local": LocalEmbedder,

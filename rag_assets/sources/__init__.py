@@ -1,10 +1,16 @@
 """The places where files are kept. Each is listed, checksummed and read through one interface."""
 
+from pkgutil import resolve_name
+
 from rag_assets.config.settings import Source
-from rag_assets.sources.folder import Folder
 from rag_assets.sources.place import Entry, Place
 
 __all__ = ["Entry", "Place", "is_local", "open_place"]
+
+# By URL scheme, and imported on first use. Any other scheme is fsspec's.
+PLACES = {
+    "": "folder:Folder",
+}
 
 
 def is_local(source: Source) -> bool:
@@ -12,8 +18,6 @@ def is_local(source: Source) -> bool:
 
 
 def open_place(source: Source) -> Place:
-    if is_local(source):
-        return Folder(source)
-    from rag_assets.sources.remote import Remote
-
-    return Remote(source)
+    scheme = "" if is_local(source) else source.path.partition("://")[0]
+    place: type[Place] = resolve_name(f"{__name__}.{PLACES.get(scheme, 'remote:Remote')}")
+    return place(source)

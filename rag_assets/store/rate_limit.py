@@ -1,8 +1,8 @@
 """The embedding service's rate limits, shared through Postgres by every run on every machine."""
 
 import threading
-import time
 from datetime import timedelta
+from time import sleep
 
 from rag_assets.config.settings import Embedding
 from rag_assets.store.database import Database
@@ -36,4 +36,4 @@ class RateLimit:
                 name=f"{self._settings.model}/{unit}",
                 cost=timedelta(minutes=amount / per_minute),
             )
-        time.sleep(max(seconds, 0))
+        sleep(max(seconds, 0))

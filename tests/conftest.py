@@ -1,0 +1,64 @@
+"""Every test's database is real, and belongs to a role that is not a superuser."""
+
+import secrets
+import shutil
+from contextlib import closing
+
+import pytest
+
+from rag_assets import postgres
+from rag_assets.embedders.openai import embedder
+from rag_assets.store.database import Database
+from rag_assets.store.migrations import migrate
+from tests.support.embedding_service import EmbeddingService
+from tests.support.project import Project, administer, database, with_parts
+
+PASSWORD = secrets.token_hex(12)
+
+
+@pytest.fixture(scope="session")
+def admin_url(tmp_path_factory):
+    state = tmp_path_factory.mktemp("server")
+    url = postgres.ensure_running(state)
+    administer(
+        url,
+        "ALTER SYSTEM SET fsync = off",
+        "SELECT pg_reload_conf()",
+        f"CREATE ROLE keeper LOGIN PASSWORD '{PASSWORD}'",
+        f"CREATE ROLE reader LOGIN PASSWORD '{PASSWORD}'",
+        "CREATE DATABASE with_vector OWNER keeper",
+    )
+    administer(
+        with_parts(url, database="with_vector"),
+        "CREATE SCHEMA extensions AUTHORIZATION keeper",
+        "CREATE EXTENSION vector WITH SCHEMA extensions",
+    )
+    administer(url, "CREATE DATABASE migrated OWNER keeper TEMPLATE with_vector")
+    with closing(
+        Database.connect(with_parts(url, user="keeper", password=PASSWORD, database="migrated"))
+    ) as db:
+        migrate(db)
+    yield url
+    postgres.stop(state)
+    shutil.rmtree(state)
+
+
+@pytest.fixture
+def new_database(admin_url, request):
+    """Gives the owner's URL of a copy of a template."""
+
+    def create(template="migrated"):
+        created = database(admin_url, f"OWNER keeper TEMPLATE {template}")
+        name = created.__enter__()
+        request.addfinalizer(lambda: created.__exit__(None, None, None))
+        return with_parts(admin_url, user="keeper", password=PASSWORD, database=name)
+
+    return create
+
+
+@pytest.fixture
+def project(new_database, tmp_path, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.setattr(embedder, "SYNC_PATIENCE", embedder.SYNC_PATIENCE._replace(first_pause=0.01))
+    with EmbeddingService() as service, closing(Project(tmp_path, new_database(), service)) as project:
+        yield project

@@ -1,0 +1,115 @@
+import json
+import os
+import pty
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from rag_assets.cli import main
+from tests.support.project import DOCS, with_parts
+from tests.support.servers import free_port
+
+
+@pytest.fixture
+def cli(project, capsys, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    monkeypatch.setattr("rag_assets.cli._log_to_standard_error", lambda: None)
+
+    def run(*arguments, exits=0):
+        assert main(list(arguments)) == exits, capsys.readouterr()
+        return capsys.readouterr()
+
+    return run
+
+
+def test_every_command_prints_for_people_and_as_json_without_control_characters(project, cli):
+    project.write("docs/b.md", "Lunch.")
+    for year in (2020, 2021):
+        project.write("docs/a\x1b[2J.md", f"# Red \x1b[31m\x9b\n\nSee [b](b.md) in {year}.")
+        cli("sync", "--direct", "--at", f"{year}-01-01")
+    project.write("q.jsonl", '{"query": "lunch", "relevant": ["b.md"]}')
+    chunk = json.loads(cli("search", "red", "--json").out)[0]["chunk_id"]
+    expected = {
+        "search red --expand --as-of 2020-06-01 --source docs": "in 2020",
+        "records": "LINKS_TO",
+        "history b": "added",
+        "diff --from 2020-06-01": "+See [b](b.md) in 2021.",
+        "neighbors b --direction in": "[2J",
+        f"lineage {chunk}": "markdown/1",
+        "export --kind document --to out.csv --all-versions": "3",
+        "eval q.jsonl --mode lexical": "1.0",
+        "status": "ready",
+        "verify": "violations",
+        "sync --dry-run": "unchanged",
+        "erase b --suppress --yes": "1",
+    }
+    for command, words in expected.items():
+        printed = cli(*command.split()).out
+        assert words in printed and not {"\x1b", "\x9b"} & set(printed), command
+        if not command.startswith("erase"):
+            assert json.loads(cli(*command.split(), "--json").out)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"chunkng": {}}, "nearest valid key is `chunking`"),
+        ({"tenants": {"acme": {"sources": [DOCS | {"inclde": []}]}}}, "nearest valid key is `include`"),
+        ({"tenants": {"acme": {"sources": [DOCS | {"kind": "docs"}]}}}, "documents, table or graph"),
+        ({"tenants": {"acme": {"language": "elvish"}}}, "no language 'elvish'"),
+        ({"embedding": {"provider": "opneai"}}, "local or openai"),
+        ({"tenants": {"a/b": {}}}, "not a valid name"),
+        ({"database_url": "${NOT_SET_ANYWHERE}"}, "NOT_SET_ANYWHERE is not set"),
+        ({"database_url": "localhost:5432"}, "URL is not valid"),
+    ],
+)
+def test_a_wrong_setting_exits_with_2_and_names_the_remedy(project, cli, settings, message):
+    project.configure(**settings)
+    assert message in cli("sync", "--direct", exits=2).err
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("search x --tenant nobody", "has: acme"),
+        ("search x --where oops", "audience=staff"),
+        ("search x -k 0", "k must be"),
+        ("records --as-of yesterday", "not a time"),
+        ("prune --before 2020-01-01", "--yes"),
+        ("init", "already exists"),
+        ("status --config other.yaml", "rag-assets init"),
+    ],
+)
+def test_bad_usage_exits_with_2(cli, command, message):
+    assert message in json.loads(cli(*command.split(), "--json", exits=2).out)["error"]
+
+
+def test_an_unreachable_database_is_one_message_without_the_password(project, cli):
+    project.configure(database_url=with_parts(project.url, password="sesame", port=free_port()))
+    for command in ("sync", "status"):
+        printed = cli(command, exits=1).err
+        assert "database_url" in printed and "sesame" not in printed and printed.count("\n") == 1
+
+
+def test_a_sync_with_nothing_to_do_imports_nothing_heavy(project, monkeypatch):
+    project.write("docs/a.md", "Text.")
+    project.sync()
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    imported = {line.split("|")[-1].strip() for line in project.run("sync").stderr.splitlines()}
+    assert "psycopg" in imported and not imported & {"dagster", "openai", "numpy", "pandas", "rich"}
+
+
+def test_a_terminal_shows_progress(project):
+    project.write("docs/a.md", "Text.")
+    screen, terminal = pty.openpty()
+    shown = b""
+    with subprocess.Popen(
+        project.command("sync", "--direct"), stderr=terminal, env=os.environ | {"TERM": "xterm"}
+    ):
+        os.close(terminal)
+        with suppress(OSError):
+            while printed := os.read(screen, 4096):
+                shown += printed
+    os.close(screen)
+    assert b"Reading docs" in shown and b"Embedding" in shown

@@ -1,0 +1,120 @@
+"""Runs the demo, with the embedded Postgres and the local model, and then the manual's examples on its data."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import psycopg
+import pytest
+import yaml
+
+from rag_assets import postgres
+from rag_assets.cli.arguments import build_parser
+from rag_assets.config.settings import Tenant
+from rag_assets.config.tenants import discovered_tenant
+from rag_assets.deployment import Deployment
+from tests.support.project import CLI, administer, with_parts
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    fenced = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
+    found = [block for page in PAGES for block in fenced.findall(page.read_text(encoding="utf-8"))]
+    assert found
+    return found
+
+
+def run(command, folder, **environment):
+    environment = os.environ | {"PATH": f"{Path(CLI).parent}:{os.environ['PATH']}"} | environment
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, (command, done.stderr)
+    return done.stdout
+
+
+def test_the_demo_runs_and_so_do_the_examples_on_its_data(tmp_path):
+    folder = tmp_path / "demo"
+    printed = run([sys.executable, ROOT / "examples/demo.py", folder], tmp_path)
+    assert re.search("doc_refunds_v2.*€500.*doc_refunds_v1.*€200", printed, re.DOTALL)
+    url = postgres.ensure_running(folder / ".rag_assets")
+    try:
+        (folder / "questions.jsonl").write_text(blocks("json")[0])
+        for example in "".join(blocks("console")).split("$ ")[1:]:
+            command, *shown = example.splitlines()
+            printed = run(shlex.split(command), folder)
+            assert printed.strip() and not printed.startswith("No "), command
+            assert [part for line in shown for part in line.split("…") if part.strip() not in printed] == []
+
+        administer(url, "CREATE ROLE chatbot LOGIN PASSWORD 'example'")
+        run([CLI, "db", "grant-reader", "chatbot"], folder)
+        for program in blocks("python"):
+            run(
+                [sys.executable, "-c", program],
+                folder,
+                READER_URL=with_parts(url, user="chatbot", password="example"),
+            )
+
+        with psycopg.connect(url, options="-csearch_path=public,extensions") as connection:
+            sample = "SELECT tenant_id, embedding::text FROM rag_chunks WHERE logical_id = 'refunds'"
+            tenant, embedding = connection.execute(sample).fetchone()
+            for query in blocks("sql"):
+                query = query.replace(":'tenant'", f"'{tenant}'").replace(":'embedding'", f"'{embedding}'")
+                assert connection.execute(query).fetchall(), query
+
+        # Saved again as Windows and a European spreadsheet would save them, the samples are the same records.
+        for file in [*folder.glob("*/*/*.md"), *folder.glob("*/graph/*"), folder / "acme/budgets.csv"]:
+            text = file.read_text(encoding="utf-8")
+            text = text.replace(",", ";").replace(".", ",") if file.suffix == ".csv" else text
+            file.write_text(text, encoding="utf-8-sig", newline="\r\n")
+        assert run([CLI, "sync", "--direct"], folder).count("0 added, 0 changed") == 2
+    finally:
+        postgres.stop(folder / ".rag_assets")
+
+
+def test_the_readmes_first_commands_work(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/refunds.md").write_text("The Finance team signs off on money paid back.")
+    commands = [line for line in blocks("sh")[0].splitlines() if re.match("rag-assets (?!dev)", line)]
+    try:
+        assert "refunds.md" in run(["sh", "-ec", "\n".join(commands)], tmp_path)
+    finally:
+        postgres.stop(tmp_path / ".rag_assets")
+
+
+def test_every_command_in_the_manual_is_valid():
+    for command in re.findall("^rag-assets (.*)", "".join(blocks("sh")), re.MULTILINE):
+        assert build_parser().parse_args(shlex.split(command, comments=True)).command
+
+
+def test_every_setting_in_the_manual_is_valid(tmp_path, monkeypatch):
+    for block in blocks("yaml"):
+        for variable in re.findall(r"\$\{(\w+)}", block):
+            monkeypatch.setenv(variable, "postgresql://example")
+        given = yaml.safe_load(block)
+        given = {"sources": given} if isinstance(given, list) else given
+        if "nodes" not in given:
+            (tmp_path / "rag_assets.yaml").write_text(
+                yaml.dump({"tenants": {"t": given}} if "sources" in given else given)
+            )
+            deployment = Deployment(tmp_path / "rag_assets.yaml")
+            discovery = deployment.project.tenants_from
+            tenants = (
+                [discovered_tenant({"name": "t", "id": 1}, discovery, tmp_path)]
+                if discovery
+                else deployment.tenants().values()
+            )
+            assert all(isinstance(tenant, Tenant) for tenant in tenants), tenants
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall("^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

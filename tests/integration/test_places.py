@@ -1,0 +1,140 @@
+import os
+import subprocess
+
+import pytest
+import s3fs
+from aiobotocore.client import AioBaseClient
+
+from rag_assets import RagAssetsError
+from rag_assets.deployment import Deployment
+from rag_assets.pipeline.replay import replay
+from rag_assets.pipeline.run import Options
+from tests.support.project import DOCS
+from tests.support.servers import s3_server
+
+
+def paths(project, **options):
+    return sorted(record.source_path for record in project.kb.records(kind="document", **options))
+
+
+def test_only_wanted_files_inside_the_source_are_read(project):
+    project.tenant("acme", DOCS | {"exclude": ["drafts/"]})
+    for name in ("a.md", "B.MD", ".hidden.md", ".git/x.md", "~$lock.docx", "drafts/d.md", "picture.png"):
+        project.write(f"docs/{name}", f"Text of {name}.")
+    project.write("docs/empty.md", "\n")
+    secret = project.write("outside/secret.md", "Keep out.")
+    docs = project.folder / "docs"
+    (docs / "leak.md").symlink_to(secret)
+    (docs / "folder").symlink_to(secret.parent)
+    (docs / "loop").symlink_to(docs)
+    (docs / "alias.md").symlink_to(docs / "a.md")
+    os.mkfifo(docs / "pipe.md")
+    assert [failure.path for failure in project.sync(failing=True).failures] == ["leak.md"]
+    assert paths(project) == ["B.MD", "a.md", "alias.md"]
+
+
+def test_a_file_past_the_size_limit_is_refused_until_the_limit_is_raised(project):
+    project.configure(limits={"max_document_mb": 1})
+    project.write("docs/big.txt", "word " * 10 + " " * 2**20)
+    assert "limits.max_document_mb" in project.sync(failing=True).failures[0].reason
+    project.configure(limits={"max_document_mb": 2})
+    assert project.sync().added == 1
+
+
+def test_s3_is_listed_past_one_page_and_followed_by_etag(project, monkeypatch):
+    with s3_server() as options:
+        store = s3fs.S3FileSystem(**options, skip_instance_cache=True)
+        store.mkdir("uploads")
+        store.pipe({f"uploads/acme/{n:04}.png": b"x" for n in range(1010)})
+        store.pipe(
+            {f"uploads/{name}": name.encode() for name in ("acme/0.md", "acme/z.md", "acme-other/x.md")}
+        )
+        project.tenant("acme", DOCS | {"path": "s3://uploads/acme", "storage_options": options})
+        project.sync()
+        assert paths(project) == ["0.md", "z.md"]
+
+        calls, call = [], s3fs.S3FileSystem._get_file
+        monkeypatch.setattr(
+            s3fs.S3FileSystem,
+            "_get_file",
+            lambda fs, path, *a, **k: calls.append(path) or call(fs, path, *a, **k),
+        )
+        store.pipe("uploads/acme/z.md", b"acme/Z.md")
+        assert (project.sync().changed, calls) == (1, ["uploads/acme/z.md"])
+
+        request = AioBaseClient._make_api_call
+
+        async def second_page_fails(client, operation, parameters):
+            if "ContinuationToken" in parameters:
+                raise ConnectionResetError(options["secret"])
+            return await request(client, operation, parameters)
+
+        monkeypatch.setattr(AioBaseClient, "_make_api_call", second_page_fails)
+        (failure,) = project.sync(failing=True, allow_mass_delete=True).failures
+        assert "cannot be listed" in failure.reason and options["secret"] not in failure.reason
+    assert paths(project) == ["0.md", "z.md"]
+
+
+@pytest.fixture
+def repository(project):
+    def git(*arguments, day="2020-01-01"):
+        identity = {
+            f"GIT_{role}_{part}": value
+            for role in ("AUTHOR", "COMMITTER")
+            for part, value in [("NAME", "Test"), ("EMAIL", "test@example.com"), ("DATE", f"{day}T12:00:00Z")]
+        }
+        environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"} | identity
+        subprocess.run(
+            ["git", *arguments], cwd=project.folder, env=environment, check=True, capture_output=True
+        )
+
+    def commit(day, **texts):
+        for name, text in texts.items():
+            project.write(f"docs/{name}.md", text)
+        git("add", "docs")
+        git("commit", "-m", "Edit", day=day)
+
+    git("init", "-b", "main")
+    commit("2020-01-01", a="Limit 1.")
+    commit("2020-01-20", a="Limit 2.")
+    git("switch", "-c", "side")
+    commit("2020-02-01", b="A draft.")
+    commit("2020-02-02", b="Agreed.")
+    git("switch", "main")
+    git("merge", "--no-ff", "side", "-m", "Merge", day="2020-03-01")
+    commit("2019-01-01", a="Limit 3.")
+    project.write("docs/a.md", "Not committed.")
+    return project
+
+
+def contents(project, logical_id):
+    return [(f"{v.valid_from:%F}", v.content) for v in project.kb.history(logical_id)]
+
+
+def test_replay_follows_the_first_parent_and_leaves_the_work_tree_alone(repository):
+    assert repository.json("replay", "--source", "docs")["tenants"]["acme"]["failures"] == []
+    assert contents(repository, "a") == [
+        ("2020-01-01", "Limit 1."),
+        ("2020-01-20", "Limit 2."),
+        ("2020-03-01", "Limit 3."),
+    ]
+    assert contents(repository, "b") == [("2020-03-01", "Agreed.")]
+    assert [hit.content for hit in repository.kb.search("limit", as_of="2020-01-10")] == ["Limit 1."]
+    assert (repository.folder / "docs/a.md").read_text() == "Not committed."
+    assert "already has records" in repository.json("replay", "--source", "docs", exits=1)["error"]
+    report = repository.sync()
+    assert (report.changed, report.unchanged) == (1, 1)
+
+
+def test_replay_resumes_and_can_keep_one_commit_a_month(repository):
+    def interrupt(step, done, total):
+        if (step, done) == ("Replaying", 1):
+            raise RagAssetsError("interrupted")
+
+    deployment = Deployment(repository.path)
+    with pytest.raises(RagAssetsError, match="interrupted"):
+        replay(deployment, deployment.tenant("acme"), "docs", "month", Options(progress=interrupt))
+    assert "replay was interrupted" in repository.sync(failing=True).failures[0].reason
+    repository.run("replay", "--source", "docs", "--every", "month")
+    assert [content for _, content in contents(repository, "a")] == ["Limit 2.", "Limit 3."]
+    assert repository.kb.verify().violations == []

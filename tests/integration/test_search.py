@@ -1,0 +1,207 @@
+import json
+import math
+from concurrent.futures import ThreadPoolExecutor
+
+import anyio
+import pytest
+from mcp import Client, StdioServerParameters
+
+from rag_assets import RagAssetsError, UsageError
+from tests.support.embedding_service import embed
+from tests.support.project import DOCS
+
+MODES = ["lexical", "vector", "hybrid"]
+
+
+def load(project, **texts):
+    for name, text in texts.items():
+        project.write(f"docs/{name}.md", text)
+    project.sync()
+
+
+def test_keyword_scores_are_bm25_and_follow_each_publish(project):
+    load(project, a="otter otter heron", b="heron", c="heron vole", gone="otter")
+    (project.folder / "docs/gone.md").unlink()
+    project.sync()
+    lengths = dict(project.sql("SELECT logical_id, token_count FROM rag_chunks"))
+
+    def term(holders, count):
+        norm = 1 - 0.75 + 0.75 * lengths["a"] / (sum(lengths.values()) / 3)
+        return math.log(1 + (3 - holders + 0.5) / (holders + 0.5)) * count * 2.2 / (count + 1.2 * norm)
+
+    hits = project.kb.search("otters or a heron?", mode="lexical")
+    assert [hit.logical_id for hit in hits] == ["a", "b", "c"]
+    assert hits[0].score == pytest.approx(term(1, 2) + term(3, 1))
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "decoy", "queries"),
+    [
+        ("english", "The pumps were failing.", "Nothing here.", ["pump fails", "PUMP"]),
+        (
+            "portuguese",
+            "As informações sobre férias.",
+            "Outro texto.",
+            ["informação", "informacoes", "ferias", "informacao"],
+        ),
+        ("portuguese", "Pedido de ferias.", "Outro texto.", ["férias"]),
+        ("english", "员工每年享有带薪年假。", "公司食堂中午开放。", ["年假", "带薪年假有几天"]),
+        ("english", "パスワードは毎月変更します。", "食堂は正午に開きます。", ["パスワード", "変更"]),
+        (
+            "english",
+            "It stops with ERR-4012.",
+            "ERR-4013 is an err after 4012 tries.",
+            ["ERR-4012", "err-4012"],
+        ),
+        ("english", "Raise `max_wal_size` a bit.", "The max size of a wal.", ["max_wal_size"]),
+    ],
+)
+def test_keywords_are_found_as_people_type_them(project, language, text, decoy, queries):
+    project.tenant("acme", DOCS, language=language)
+    load(project, wanted=text, decoy=decoy)
+    assert {query: project.found(query, mode="lexical")[:1] for query in queries} == {
+        q: ["wanted"] for q in queries
+    }
+
+
+def test_a_change_of_language_reindexes_without_embedding(project):
+    load(project, a="Os trabalhadores cantavam.")
+    assert project.found("cantar", mode="lexical") == []
+    project.tenant("acme", DOCS, language="Portuguese")
+    assert project.sync().embedded_texts == 0
+    assert project.found("cantar", mode="lexical") == ["a"]
+    assert project.kb.verify().violations == []
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_past_search_answers_from_the_versions_and_tags_valid_then(project, mode):
+    for year, days, tag in [(2020, 90, "draft"), (2021, 90, "final"), (2022, 30, "final")]:
+        project.write("docs/keys.md", f"---\ntags: [{tag}]\n---\n# Keys\n\nKeys rotate every {days} days.")
+        project.sync(at=f"{year}-01-01")
+
+    def cited(**options):
+        return [
+            (hit.version, hit.content[-8:-6]) for hit in project.kb.search("rotate", mode=mode, **options)
+        ]
+
+    assert [cited(as_of=f"{year}-01-01") for year in range(2019, 2023)] == [
+        [],
+        [(1, "90")],
+        [(2, "90")],
+        [(3, "30")],
+    ]
+    assert (cited(tags=["draft"]), cited(tags=["draft"], as_of="2020-05-01")) == ([], [(1, "90")])
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_filters_apply_before_the_cut(project, mode):
+    project.tenant("acme", DOCS, DOCS | {"name": "wiki", "path": "wiki", "tags": ["rare"]})
+    project.write("docs/near.md", "\n\n".join(f"# Refund {n}\n\nrefund refund" for n in range(300)))
+    for n in range(4):
+        project.write(
+            f"wiki/far{n}.md", f"---\nyear: 2024\nteams: [a, b]\n---\nA refund, and {'other ' * 9}{n}."
+        )
+    project.sync()
+    for options in [{"tags": ["rare"]}, {"sources": ["wiki"]}, {"where": {"year": "2024", "teams": "b"}}]:
+        assert [name[:3] for name in project.found("refund", mode=mode, k=3, **options)] == ["far"] * 3
+    assert project.found("refund", mode=mode, where={'year") || ("': 1}) == []
+
+
+def test_sql_gives_the_same_hits(project):
+    load(project, a="Refunds need approval.", b="Approval takes a day.", c="Lunch is at noon.")
+    vector = str(embed(["approval of refunds"], "small", 64)[0].tolist())
+    rows = project.sql(
+        "SELECT chunk_id, score FROM rag_search(%s, 'approval of refunds', %s, 3, NULL)",
+        project.tenant_id(),
+        vector,
+    )
+    assert rows == [(hit.chunk_id, hit.score) for hit in project.kb.search("approval of refunds", k=3)]
+
+
+def test_odd_queries_never_reach_sql_as_anything_but_text(project):
+    load(project, a="Refunds need approval.")
+    odd = [
+        "",
+        "  ",
+        "the of",
+        "'",
+        '"a" & !b | (c:*',
+        "\\",
+        "a\0b",
+        "\ud800",
+        "%s",
+        "x" * 9000,
+        "a'b/c'd.e",
+        "😀",
+    ]
+    for mode in MODES:
+        assert all(project.found(query, mode=mode) in ([], ["a"]) for query in odd)
+        assert project.found("refunds", mode=mode, where={"a\0": "b\0"}) == []
+    with pytest.raises(UsageError, match="longer than"):
+        project.found("word " * 200_000)
+
+
+def test_hybrid_answers_by_keywords_when_the_service_is_down(project, caplog):
+    load(project, a="Refunds need approval.")
+    project.service.fail(503)
+    assert project.found("refunds") == ["a"]
+    assert "by keywords alone" in caplog.text
+    with pytest.raises(RagAssetsError, match="503"):
+        project.found("refunds", mode="vector")
+
+
+def test_searches_from_many_threads_keep_to_their_tenants(project):
+    project.tenant("other", DOCS | {"path": "other"})
+    project.write("other/theirs.md", "Refunds are free.")
+    load(project, ours="Refunds need approval.")
+    project.sync("other")
+    with ThreadPoolExecutor(16) as threads:
+        found = list(threads.map(lambda tenant: project.found("refunds", tenant), ["acme", "other"] * 40))
+    assert found == [["ours"], ["theirs"]] * 40
+
+
+def test_eval_scores_each_mode(project):
+    load(project, a="otter otter", b="otter and a heron too", c="vole")
+    cases = [{"query": "otter", "relevant": ["b.md"]}, {"query": "vole", "relevant": ["c", "lost.md"]}]
+    evaluation = project.kb.eval(project.write("q.jsonl", "\n".join(map(json.dumps, cases))))
+    second = 1 / math.log2(3)
+    assert evaluation.modes["lexical"].model_dump() == pytest.approx(
+        {"ndcg": (second + 1 / (1 + second)) / 2, "recall": 0.75, "mrr": 0.75}
+    )
+    assert (list(evaluation.modes), evaluation.unknown_documents) == (MODES, ["lost.md"])
+
+
+def test_an_agent_reads_one_tenant_through_mcp(project):
+    project.tenant("other", DOCS | {"path": "other"})
+    project.write("other/secret.md", "Refunds are secret.")
+    project.write("docs/b.md", "Lunch.")
+    for year, limit in [(2020, 100), (2021, 250)]:
+        project.write("docs/a.md", f"Refunds stop at {limit}. See [lunch](b.md).")
+        project.kb.sync(at=f"{year}-01-01")
+    program, *arguments = project.command("mcp", "--tenant", "acme")
+
+    async def converse():
+        async with Client(StdioServerParameters(command=program, args=arguments)) as client:
+
+            async def call(tool, **arguments):
+                return (await client.call_tool(tool, arguments)).structured_content
+
+            tools = (await client.list_tools()).tools
+            assert {t.name for t in tools if t.annotations.read_only_hint} == {
+                "search",
+                "history",
+                "diff",
+                "neighbors",
+            }
+            hits = (
+                await call("search", query="refunds", mode="lexical", as_of="2020-06-01", tenant="other")
+            )["result"]
+            assert [hit["record_id"] for hit in hits] == ["doc_a_v1"]
+            assert (await call("history", logical_id="secret"))["total"] == 0
+            assert "250" in (await call("history", logical_id="a", offset=1))["items"][0]["content"]
+            assert "+Refunds stop at 250" in (await call("diff", start="2020-06-01"))["items"][0]["patch"]
+            assert (await call("neighbors", logical_id="a"))["items"] == [{"logical_id": "b", "depth": 1}]
+            refusal = await client.call_tool("diff", {"start": "last year"})
+            assert refusal.is_error and "not a time" in refusal.content[0].text
+
+    anyio.run(converse)

@@ -1,0 +1,134 @@
+import json
+import sqlite3
+import subprocess
+import threading
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import dagster as dg
+import pytest
+
+from rag_assets import RagAssetsError
+from rag_assets.orchestration.catalog import ASSETS
+from tests.support.dagster import Daemon
+from tests.support.project import DOCS, wait_for
+
+
+@pytest.fixture
+def daemon(project, instance):
+    project.write("docs/a.md", "The pager is amber.")
+    daemon = Daemon(project, instance)
+    assert daemon.step()["acme"].success
+    return daemon
+
+
+def test_only_tenants_with_work_get_a_run_and_new_ones_get_a_partition(project, daemon):
+    assert daemon.due() == []
+    project.tenant("globex", DOCS | {"path": "globex"})
+    project.tenant("unset", DOCS | {"path": "${NOT_SET_ANYWHERE}"})
+    project.write("globex/g.md", "Violet.")
+    assert list(daemon.step()) == ["globex"]
+    for word in ("green", "amber", "green"):
+        project.write("docs/a.md", f"The pager is {word}.")
+        assert list(daemon.step()) == ["acme"] and project.serves(word)
+    assert "NOT_SET_ANYWHERE" in daemon.tick().skip_message
+
+    del project.config["tenants"]["globex"]
+    project.configure()
+    daemon.tick()
+    assert sorted(daemon.instance.get_dynamic_partitions(daemon.partitions)) == ["acme", "globex"]
+    project.kb.remove("globex")
+    daemon.tick()
+    assert daemon.instance.get_dynamic_partitions(daemon.partitions) == ["acme"]
+
+
+def test_a_file_still_being_written_waits_for_a_later_tick(project, daemon):
+    project.tenant("acme", DOCS | {"settle": "1h"})
+    project.write("docs/b.md", "Half of a sen")
+    project.write("docs/a.md", "The pag")
+    assert daemon.due() == []
+    project.write("docs/b.md", "Half of a sentence no more.")
+    project.tenant("acme", DOCS)
+    daemon.step()
+    assert [version.content for version in project.kb.history("b")] == ["Half of a sentence no more."]
+
+
+def test_a_failing_tenant_backs_off_until_its_time_or_a_new_edit(project, daemon):
+    project.service.fail(401)
+    project.write("docs/a.md", "The pager is green.")
+    assert not daemon.step()["acme"].success
+    assert daemon.due() == []
+    project.sql("UPDATE rag.tenants SET retry_at = now()")
+    assert not daemon.step()["acme"].success
+    assert project.sql("SELECT attempts FROM rag.tenants") == [(2,)] and daemon.due() == []
+    project.service.heal()
+    project.write("docs/a.md", "The pager is blue.")
+    assert daemon.step()["acme"].success and daemon.due() == []
+
+
+def test_a_query_is_polled_rarely_and_only_its_change_query_while_that_is_unchanged(project, daemon):
+    source = {"name": "ops", "kind": "table", "url": "sqlite:///ops.db", "entity_type": "item", "key": "id"}
+    project.tenant("acme", source | {"query": "SELECT * FROM t", "change_query": "SELECT count(*) FROM t"})
+    with closing(sqlite3.connect(project.folder / "ops.db", isolation_level=None)) as ops:
+        ops.executescript("CREATE TABLE t (id, state); INSERT INTO t VALUES (1, 'open')")
+        daemon.step()
+        ops.execute("UPDATE t SET state = 'done'")
+        project.sql("UPDATE rag.sources SET polled_at = now() - interval '1 hour'")
+        assert daemon.due() == []
+        ops.execute("INSERT INTO t VALUES (2, 'open')")
+        assert daemon.due() == []
+    project.sql("UPDATE rag.sources SET polled_at = now() - interval '1 hour'")
+    daemon.step()
+    assert [record.version for record in project.kb.records(kind="structured")] == [2, 1]
+
+
+def test_a_direct_sync_is_reported_once(project, daemon):
+    project.write("docs/a.md", "The pager is green.")
+    project.sync()
+    tick = daemon.tick()
+    events = {event.asset_key.path[-1]: event for event in tick.asset_events}
+    assert (events.keys(), tick.run_requests) == (ASSETS.keys(), [])
+    assert events["document_records"].metadata["changed"].value == 1
+    assert daemon.tick().asset_events == []
+
+
+def test_a_live_run_is_left_alone_and_a_killed_one_is_failed_and_followed(project, daemon):
+    project.write("docs/a.md", "The pager is green.")
+    asked, release = threading.Event(), threading.Event()
+    project.service.on_request = lambda _: (asked.set(), release.wait())
+    with subprocess.Popen(project.command("sync")) as process:
+        try:
+            wait_for(asked.is_set)
+            assert daemon.due() == []
+        finally:
+            process.kill()
+            release.set()
+    (killed,) = daemon.instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED]))
+    assert wait_for(daemon.step)["acme"].success and project.serves("green")
+    assert daemon.instance.get_run_by_id(killed.run_id).is_failure
+
+
+def test_a_failed_run_is_posted_to_the_webhook(project, daemon):
+    posted = []
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posted.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200 if len(posted) == 1 else 403)
+            self.end_headers()
+
+    project.service.fail(401)
+    project.write("docs/a.md", "The pager is green.")
+    result = daemon.run("acme")
+    context = dg.build_run_status_sensor_context(
+        "hook", result.get_run_failure_event(), daemon.instance, result.dagster_run
+    ).for_run_failure()
+    with HTTPServer(("127.0.0.1", 0), Hook) as server:
+        project.configure(failure_webhook=f"http://127.0.0.1:{server.server_port}/sesame")
+        threading.Thread(target=lambda: [server.handle_request() for _ in range(2)], daemon=True).start()
+        daemon.defs.sensors[1](context)
+        with pytest.raises(RagAssetsError, match="403") as refusal:
+            daemon.defs.sensors[1](context)
+    assert (posted[0]["tenant"], posted[0]["run_id"]) == ("acme", result.run_id)
+    assert posted[0]["reason"].startswith("The embedding service answered HTTP 401")
+    assert "sesame" not in str(refusal.value)

@@ -1,0 +1,59 @@
+"""Drives a project's definitions as Dagster's daemon would, in the test's own process."""
+
+import os
+import signal
+import subprocess
+from contextlib import contextmanager, suppress
+
+import dagster as dg
+
+from rag_assets import build_definitions
+
+
+class Daemon:
+    def __init__(self, project, instance, key_prefix=None):
+        self.instance = instance
+        self.defs = build_definitions(project.path, key_prefix)
+        self.job = self.defs.resolve_job_def(self.defs.jobs[0].name)
+        self.partitions = self.job.partitions_def.name
+        self.cursor = None
+
+    def tick(self):
+        context = dg.build_sensor_context(self.instance, self.cursor, definitions=self.defs)
+        tick = self.defs.sensors[0].evaluate_tick(context)
+        self.cursor = tick.cursor
+        for request in tick.dynamic_partitions_requests:
+            if isinstance(request, dg.AddDynamicPartitionsRequest):
+                self.instance.add_dynamic_partitions(self.partitions, request.partition_keys)
+            else:
+                for key in request.partition_keys:
+                    self.instance.delete_dynamic_partition(self.partitions, key)
+        return tick
+
+    def due(self):
+        return sorted(request.partition_key for request in self.tick().run_requests)
+
+    def run(self, tenant, run_config=None, **options):
+        return self.job.execute_in_process(
+            run_config, self.instance, partition_key=tenant, raise_on_error=False, **options
+        )
+
+    def step(self):
+        """One tick, and the runs that it asks for."""
+        return {r.partition_key: self.run(r.partition_key, r.run_config) for r in self.tick().run_requests}
+
+
+@contextmanager
+def process_group(command, log, **options):
+    """A process and its children, which are all gone when the block ends."""
+    with log.open("ab") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True, **options)
+    try:
+        yield process
+    except BaseException:
+        print(log.read_text(errors="replace")[-6000:])
+        raise
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
