@@ -1,4 +1,4 @@
-"""What the benchmarks share: a server, a project, timing, text, and a table of figures against their targets."""
+"""What the benchmarks share: a project, timing, text, and a table of figures against their targets."""
 
 import random
 import re

@@ -1,5 +1,6 @@
 """The full sync, which catches what a file's size and times do not show."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,13 @@ PRIORITY = {"dagster/priority": "-1"}
 
 
 def build_schedule(config_path: Path, names: Names, job: Any) -> dg.ScheduleDefinition:
-    def full_sync(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest]:
+    def full_sync(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest]:
         tenants = [
             name for name, found in Deployment(config_path).tenants().items() if isinstance(found, Tenant)
         ]
         context.instance.add_dynamic_partitions(str(names.tenants.name), tenants)
-        return [run_request(names, tenant, "full").with_replaced_attrs(tags=PRIORITY) for tenant in tenants]
+        for tenant in tenants:
+            yield run_request(names, tenant, "full").with_replaced_attrs(tags=PRIORITY)
 
     cron = Deployment(config_path).project.schedule
     try:

@@ -5,6 +5,7 @@ from typing import get_args
 
 from rag_assets.errors import UsageError
 from rag_assets.models import Direction, Neighbor
+from rag_assets.retrieval.reader import as_text
 from rag_assets.store.database import Database
 
 
@@ -26,7 +27,7 @@ def walk(
             "adjacent",
             frontier=frontier,
             as_of=moment,
-            relation=relation,
+            relation=relation and as_text(relation),
             outwards=direction != "in",
             inwards=direction != "out",
         )

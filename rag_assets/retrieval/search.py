@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, get_args
 
 from pgvector import Vector
@@ -70,7 +71,7 @@ class Searcher:
                 as_of=None if question.as_of is None else moment,
                 tags=_texts(question.tags),
                 sources=_texts(question.sources),
-                filter=dict(question.where or {}),
+                filter=_as_json(question.where or {}),
             )
             hits = [Hit.model_validate(row) for row in rows]
             if not question.expand:
@@ -101,6 +102,17 @@ def _embed(embedder: Embedder, query: str, question: Question) -> str | None:
             raise
         log.warning("The query could not be embedded, so these hits are by keywords alone. %s", error)
         return None
+
+
+def _as_json(value: Any) -> Any:
+    """A date or an id is compared as the text that records hold for it."""
+    if isinstance(value, Mapping):
+        return {as_text(str(key)): _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set):
+        return [_as_json(item) for item in value]
+    if value is None or isinstance(value, int):
+        return value
+    return as_text(value.isoformat() if isinstance(value, date) else str(value))
 
 
 def _texts(given: Sequence[str]) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import fsspec
+from fsspec.asyn import AsyncFileSystem
 
 from rag_assets.config.settings import Source
 from rag_assets.config.validation import map_strings
@@ -34,8 +35,9 @@ class Remote(Place):
             if self._is_file:
                 found = {self._root.rpartition("/")[2]: self._files.info(self._root)}
             else:
-                # By default a folder that cannot be listed is left out, and its files would seem deleted.
-                listing = self._files.find(self._root, detail=True, on_error="raise")
+                # Walking leaves out a folder that cannot be listed, and its files would seem deleted.
+                strictly = {"on_error": "raise"} if _lists_by_walking(self._files) else {}
+                listing = self._files.find(self._root, detail=True, **strictly)
                 if not listing:
                     self._files.info(self._root)
                 found = {name.removeprefix(self._root).lstrip("/"): info for name, info in listing.items()}
@@ -84,6 +86,13 @@ class Remote(Place):
         for secret in filter(None, secrets):
             message = message.replace(secret, "***").replace(unquote(secret), "***")
         return message
+
+
+def _lists_by_walking(files: Any) -> bool:
+    """An object store lists a whole prefix in its own way, which raises and takes no `on_error`."""
+    if files.async_impl:
+        return type(files)._find is AsyncFileSystem._find
+    return type(files).find is fsspec.AbstractFileSystem.find
 
 
 def _tag(info: dict[str, Any]) -> str | None:

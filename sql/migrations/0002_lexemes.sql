@@ -33,6 +33,16 @@ BEGIN
         END IF;
     END IF;
 
+    -- Its stemmer knows these endings only with their accents.
+    IF language = 'portuguese' THEN
+        extra := extra || to_tsvector(config, array_to_string(ARRAY(
+            SELECT word[1] || accented
+            FROM regexp_matches(lower(body), '\m([a-z]+)(cao|coes|encia|ancia|avel|ivel)s?\M', 'g') word
+            JOIN (VALUES ('cao', 'ção'), ('coes', 'ções'), ('encia', 'ência'), ('ancia', 'ância'),
+                         ('avel', 'ável'), ('ivel', 'ível')) endings (plain, accented) ON plain = word[2]
+        ), ' '));
+    END IF;
+
     -- The parser would drop whatever looks like an HTML tag.
     words := to_tsvector(config, replace(body, '<', '< '));
 

@@ -70,7 +70,8 @@ UPDATE rag.tenants SET unreported = NULL WHERE tenant_id = %(tenant)s;
 UPDATE rag.tenants SET replayed_commit = %(commit)s WHERE tenant_id = %(tenant)s;
 
 -- name: failures
-SELECT step, source, path, reason FROM rag.failures WHERE tenant_id = %(tenant)s ORDER BY source, position;
+SELECT step, source, path, reason FROM rag.failures
+WHERE tenant_id = %(tenant)s ORDER BY source, step <> 'scan', position;
 
 -- name: replace_failures
 DELETE FROM rag.failures

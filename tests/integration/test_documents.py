@@ -6,9 +6,9 @@ import pytest
 
 from rag_assets.parsing import registry
 from tests.support.documents import lines, pdf
-from tests.support.project import DOCS
+from tests.support.project import DOCS, FILLER
 
-LEAVE = "# Leave\n\nEveryone gets 25 days.\n\n## Sickness\n\nTell your team by ten.\n"
+LEAVE = f"# Leave\n\nEveryone gets 25 days.{FILLER}\n\n## Sickness\n\nTell your team by ten.{FILLER}\n"
 
 
 def story(project, logical_id):
@@ -46,7 +46,7 @@ def test_only_new_text_is_embedded(project):
     project.service.texts.clear()
     file.write_text(LEAVE.replace("ten", "nine"))
     project.sync()
-    assert project.service.texts == ["## Sickness\n\nTell your team by nine."]
+    assert project.service.texts == [f"# Sickness\n\nTell your team by nine.{FILLER}"]
 
     file.write_text(LEAVE)
     project.write("docs/copy.md", "\ufeff" + LEAVE.replace("\n", "\r\n"))
@@ -59,7 +59,7 @@ def test_unchanged_chunks_keep_their_rows(project):
     project.sync()
     rows = "SELECT id, xmin::text FROM rag_chunks WHERE content LIKE '%Everyone%'"
     before = project.sql(rows)
-    file.write_text("# Preface\n\nRead on.\n\n" + LEAVE)
+    file.write_text(f"# Preface\n\nRead on.{FILLER}\n\n{LEAVE}")
     project.sync()
     assert project.sql(rows) == before != []
 

@@ -1,7 +1,7 @@
 import pytest
 
 from rag_assets import RagAssetsError
-from tests.support.project import DOCS
+from tests.support.project import DOCS, FILLER
 
 
 def tables_holding(project, text):
@@ -13,10 +13,11 @@ def tables_holding(project, text):
 
 @pytest.fixture
 def private(project):
-    project.write("docs/public.md", "# Shared\n\nEveryone may read this.")
+    project.write("docs/public.md", f"# Shared\n\nEveryone may read this.{FILLER}")
     for year in (2020, 2021):
         file = project.write(
-            "docs/private.md", f"# Shared\n\nEveryone may read this.\n\n# Own\n\nQuokka {year}."
+            "docs/private.md",
+            f"# Shared\n\nEveryone may read this.{FILLER}\n\n# Own\n\nQuokka {year}.{FILLER}",
         )
         project.sync(at=f"{year}-01-01")
     return file

@@ -12,13 +12,14 @@ from rag_assets import KnowledgeBase, postgres
 from rag_assets.deployment import Deployment
 from rag_assets.pipeline.run import Options
 from rag_assets.pipeline.sync import sync_tenant
-from tests.support.project import DOCS
+from tests.support.project import DOCS, FILLER
 
 
 def write_notes(project, word, notes=8, sections=3):
     for n in range(notes):
         project.write(
-            f"docs/{n}.md", "\n\n".join(f"# Part {s}\n\nNote {n} says {word}." for s in range(sections))
+            f"docs/{n}.md",
+            "\n\n".join(f"# Part {s}\n\nNote {n} says {word}.{FILLER}" for s in range(sections)),
         )
 
 
@@ -149,7 +150,9 @@ def test_a_new_model_is_served_once_every_tenant_and_its_history_has_it(project,
         with KnowledgeBase.connect(project.url) as app:
             while not stop.is_set():
                 for as_of, word in [(None, "new"), ("2020-06-01", "old")]:
-                    hit = app.search(f"# Part 1 Note 3 says {word}", "acme", mode="vector", as_of=as_of)[0]
+                    hit = app.search(
+                        f"# Part 1 Note 3 says {word}{FILLER}", "acme", mode="vector", as_of=as_of
+                    )[0]
                     assert hit.distance == pytest.approx(0, abs=1e-3)
 
     with ThreadPoolExecutor(1) as thread:
@@ -175,9 +178,9 @@ def test_vectors_too_wide_for_hnsw_are_indexed_at_half_precision(project):
     )
     write_notes(project, "many", notes=20, sections=30)
     project.sync()
-    assert project.kb.search("# Part 7 Note 13 says many", mode="vector")[0].distance == pytest.approx(
-        0, abs=1e-3
-    )
+    assert project.kb.search(f"# Part 7 Note 13 says many{FILLER}", mode="vector")[
+        0
+    ].distance == pytest.approx(0, abs=1e-3)
     ((definition,),) = project.sql("SELECT indexdef FROM pg_indexes WHERE indexdef LIKE '%hnsw%'")
     assert "halfvec" in definition
 

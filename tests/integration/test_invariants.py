@@ -27,7 +27,7 @@ class Editor:
 
     def block(self):
         words = " ".join(self.random.choices(WORDS, k=self.random.randint(2, 25)))
-        return self.random.choice([f"{words}.", f"{words}.", f"## {words[:5]}", f"See [it]({self.name()})."])
+        return self.random.choice([f"{words}.", f"{words}.", f"## {words[:4]}", f"See [it]({self.name()})."])
 
     def name(self):
         return self.random.choice(["", "sub/"]) + self.random.choice("abcd") + ".md"

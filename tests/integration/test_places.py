@@ -1,5 +1,6 @@
 import os
 import subprocess
+import zipfile
 
 import pytest
 import s3fs
@@ -53,26 +54,30 @@ def test_s3_is_listed_past_one_page_and_followed_by_etag(project, monkeypatch):
         project.sync()
         assert paths(project) == ["0.md", "z.md"]
 
-        calls, call = [], s3fs.S3FileSystem._get_file
-        monkeypatch.setattr(
-            s3fs.S3FileSystem,
-            "_get_file",
-            lambda fs, path, *a, **k: calls.append(path) or call(fs, path, *a, **k),
-        )
-        store.pipe("uploads/acme/z.md", b"acme/Z.md")
-        assert (project.sync().changed, calls) == (1, ["uploads/acme/z.md"])
+        downloads, outage, request = set(), False, AioBaseClient._make_api_call
 
-        request = AioBaseClient._make_api_call
-
-        async def second_page_fails(client, operation, parameters):
-            if "ContinuationToken" in parameters:
+        async def watched(client, operation, parameters):
+            if outage and "ContinuationToken" in parameters:
                 raise ConnectionResetError(options["secret"])
+            downloads.update([parameters["Key"]] if operation == "GetObject" else [])
             return await request(client, operation, parameters)
 
-        monkeypatch.setattr(AioBaseClient, "_make_api_call", second_page_fails)
+        monkeypatch.setattr(AioBaseClient, "_make_api_call", watched)
+        store.pipe("uploads/acme/z.md", b"acme/Z.md")
+        assert (project.sync().changed, downloads) == (1, {"acme/z.md"})
+
+        outage = True
         (failure,) = project.sync(failing=True, allow_mass_delete=True).failures
         assert "cannot be listed" in failure.reason and options["secret"] not in failure.reason
     assert paths(project) == ["0.md", "z.md"]
+
+
+def test_any_fsspec_url_is_a_place(project):
+    with zipfile.ZipFile(project.folder / "wiki.zip", "w") as archive:
+        archive.writestr("pages/deep/a.md", "Zipped.")
+    project.tenant("acme", DOCS | {"path": f"zip://pages::file://{project.folder}/wiki.zip"})
+    project.sync()
+    assert paths(project) == ["deep/a.md"]
 
 
 @pytest.fixture

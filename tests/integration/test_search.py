@@ -96,7 +96,7 @@ def test_a_past_search_answers_from_the_versions_and_tags_valid_then(project, mo
 @pytest.mark.parametrize("mode", MODES)
 def test_filters_apply_before_the_cut(project, mode):
     project.tenant("acme", DOCS, DOCS | {"name": "wiki", "path": "wiki", "tags": ["rare"]})
-    project.write("docs/near.md", "\n\n".join(f"# Refund {n}\n\nrefund refund" for n in range(300)))
+    project.write("docs/near.md", "\n\n".join(f"# Refund {n}\n\n{'refund ' * 40}" for n in range(300)))
     for n in range(4):
         project.write(
             f"wiki/far{n}.md", f"---\nyear: 2024\nteams: [a, b]\n---\nA refund, and {'other ' * 9}{n}."

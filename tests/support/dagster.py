@@ -19,7 +19,9 @@ class Daemon:
         self.cursor = None
 
     def tick(self):
-        context = dg.build_sensor_context(self.instance, self.cursor, definitions=self.defs)
+        context = dg.build_sensor_context(
+            self.instance, self.cursor, definitions=self.defs, instance_ref=self.instance.get_ref()
+        )
         tick = self.defs.sensors[0].evaluate_tick(context)
         self.cursor = tick.cursor
         for request in tick.dynamic_partitions_requests:

@@ -16,6 +16,8 @@ from rag_assets import KnowledgeBase
 
 CLI = str(Path(sys.executable).with_name("rag-assets"))
 DOCS = {"name": "docs", "kind": "documents", "path": "docs", "settle": 0}
+# Makes a section long enough to be a chunk of its own.
+FILLER = " And so on." * 20
 SERVED = """
     SELECT d.source_uri, d.title, d.tags, d.metadata, c.content, c.metadata, md5(c.embedding::text)
     FROM rag_chunks c JOIN rag_documents d ON d.id = c.document_id JOIN rag.tenants t ON t.tenant_id = c.tenant_id
@@ -86,7 +88,7 @@ class Project:
             self.url, autocommit=True, options="-csearch_path=public,extensions"
         ) as connection:
             cursor = connection.execute(statement, parameters or None)
-            return cursor.fetchall() if cursor.description else []
+            return cursor.fetchall() if cursor.description is not None else []
 
     def tenant_id(self, tenant="acme"):
         return self.kb.status(tenant).tenants[tenant].tenant_id
@@ -137,7 +139,7 @@ def database(admin_url, options=""):
         administer(admin_url, f"DROP DATABASE {name} WITH (FORCE)")
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=120):
     """The limit only keeps a broken run from hanging."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
