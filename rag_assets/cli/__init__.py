@@ -16,16 +16,17 @@ INTERRUPTED = 130
 def main(argv: list[str] | None = None) -> int:
     # With the default threshold, the collector takes a third of the time that imports do.
     gc.set_threshold(200_000)
-    arguments = build_parser().parse_args(argv)
+    argv = sys.argv[1:] if argv is None else argv
     _log_to_standard_error()
-    module, function = arguments.command.split(".")
     try:
+        arguments = build_parser().parse_args(argv or ["--help"])
+        module, function = arguments.command.split(".")
         code: int = getattr(import_module(f"{__name__}.{module}"), function)(arguments) or 0
         sys.stdout.flush()
         return code
     except RagAssetsError as error:
         warn(f"Error: {error}")
-        if arguments.json:
+        if "--json" in argv:
             print_json({"error": str(error)})
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:

@@ -1,10 +1,17 @@
 """Every command and flag. Each command names its function as `module.function`."""
 
 import argparse
-from typing import Any
+from typing import Any, NoReturn
+
+from rag_assets.errors import UsageError
 
 MODES = ["hybrid", "vector", "lexical"]
 KINDS = ["document", "structured", "node", "edge"]
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
 class Command:
@@ -26,7 +33,7 @@ class Command:
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="rag-assets",
         description="Keeps a RAG knowledge base in Postgres correct, with its history, as sources change.",
         allow_abbrev=False,
@@ -54,7 +61,9 @@ def _add_loading(commands: Any) -> None:
         commands, "replay", "syncing.replay", "load a git repository's history into an empty tenant"
     )
     replay.tenant()
-    replay.add("--source", metavar="S", required=True, help="a source whose path is inside the repository")
+    replay.add(
+        "--source", metavar="S", action="append", required=True, help="repeat it for more in one repository"
+    )
     replay.add(
         "--every", choices=["commit", "day", "month"], default="commit", help="keep one commit of each"
     )

@@ -5,10 +5,11 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
 from rag_assets.api import KnowledgeBase
-from rag_assets.cli.output import cell, show, table
+from rag_assets.cli.output import cell, show, table, warn
 from rag_assets.models import Change, DocumentRecord, EdgeRecord, NodeRecord, Record
 
 SUMMARY_WIDTH = 100
+UNKNOWN_ID = "No record has that logical id. `rag-assets records` lists them."
 
 
 def records(arguments: Namespace) -> None:
@@ -25,6 +26,8 @@ def history(arguments: Namespace) -> None:
 def diff(arguments: Namespace) -> None:
     with KnowledgeBase.from_config(arguments.config) as kb:
         changes = kb.diff(arguments.logical_id, arguments.tenant, start=arguments.start, end=arguments.end)
+        if arguments.logical_id and not changes and not kb.history(arguments.logical_id, arguments.tenant):
+            warn(UNKNOWN_ID)
     show(arguments, changes, _change_lines)
 
 
@@ -39,7 +42,13 @@ def neighbors(arguments: Namespace) -> None:
             as_of=arguments.as_of,
         )
     rows = ((neighbor.depth, neighbor.logical_id) for neighbor in found)
-    show(arguments, found, lambda _: table(["depth", "logical_id"], rows, "No neighbours."))
+    show(
+        arguments,
+        found,
+        lambda _: table(
+            ["depth", "logical_id"], rows, "No edge matches. Ids and relations are case-sensitive."
+        ),
+    )
 
 
 def lineage(arguments: Namespace) -> None:
@@ -57,7 +66,7 @@ def export(arguments: Namespace) -> None:
             as_of=arguments.as_of,
             all_versions=arguments.all_versions,
         )
-    show(arguments, exported, lambda _: [f"Wrote {exported.rows:,} rows to {arguments.to}."])
+    show(arguments, exported, lambda _: [f"Rows written to {arguments.to}: {exported.rows:,}"])
 
 
 def _record_lines(found: Iterable[Record]) -> Iterator[str]:
@@ -67,8 +76,7 @@ def _record_lines(found: Iterable[Record]) -> Iterator[str]:
 
 def _version_lines(versions: Iterable[Record]) -> Iterator[str]:
     rows = ((r.version, r.change_reason, r.valid_from, r.valid_to, _summary(r)) for r in versions)
-    missing = "No record has that logical id. `rag-assets records` lists them."
-    return table(["version", "reason", "valid_from", "valid_to", "summary"], rows, missing)
+    return table(["version", "reason", "valid_from", "valid_to", "summary"], rows, UNKNOWN_ID)
 
 
 def _summary(record: Record) -> str:
@@ -87,7 +95,8 @@ def _change_lines(changes: list[Change]) -> Iterator[str]:
     for change in changes:
         yield f"{change.change} {change.kind} {cell(change.logical_id)}"
         for name, field in change.fields.items():
-            yield f"  {cell(name)}: {_spelled(field.before)} -> {_spelled(field.after)}"
+            values = f"{_spelled(field.before)} -> {_spelled(field.after)}"
+            yield f"  {cell(name)}: {'empty, in one version only' if values == 'null -> null' else values}"
         if change.patch:
             yield change.patch
 

@@ -24,6 +24,8 @@ def search(arguments: Namespace) -> None:
             expand=arguments.expand,
         )
     show(arguments, hits, _hit_lines)
+    if not hits and (arguments.tag or arguments.source or arguments.where):
+        warn("Filters match exactly, in letter case too. Check their spelling.")
 
 
 def evaluate(arguments: Namespace) -> None:
@@ -67,4 +69,4 @@ def _hit_lines(hits: list[Hit]) -> Iterator[str]:
 def _score_lines(evaluation: Evaluation) -> Iterator[str]:
     rows = [(mode, *(f"{value:.3f}" for _, value in scores)) for mode, scores in evaluation.modes.items()]
     yield from table(["mode", *(f"{name}@{evaluation.k}" for name in ("nDCG", "recall", "MRR"))], rows, "")
-    yield f"{evaluation.queries} queries"
+    yield f"Queries: {evaluation.queries}"

@@ -46,10 +46,7 @@ def _remove(arguments: Namespace, removal: Callable[[KnowledgeBase], Removed]) -
         raise UsageError("This removes history for good. Pass --yes to go ahead.")
     with KnowledgeBase.from_config(arguments.config) as kb:
         removed = removal(kb)
-    summary = (
-        f"Removed {removed.records:,} versions, {removed.chunks:,} chunks and {removed.vectors:,} vectors."
-    )
-    show(arguments, removed, lambda _: [summary])
+    show(arguments, removed, lambda _: [f"Removed {name}: {count:,}" for name, count in removed])
 
 
 def _status_lines(status: Status) -> Iterator[str]:

@@ -68,10 +68,9 @@ def _read(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         # The library's own message quotes the line, which may hold a password.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UsageError(
-            f"{path} is not valid YAML at line {line}: {error.problem}. Indent with spaces, and quote any "
-            "value that holds `{`, `*` or `: `."
-        ) from None
+        hint = "Indent with spaces, and put any value that holds `{`, `*`, `\\` or `: ` in single quotes."
+        remedy = "Remove one." if str(error.problem).endswith("twice") else hint
+        raise UsageError(f"{path} is not valid YAML at line {line}: {error.problem}. {remedy}") from None
     except yaml.YAMLError:
         raise UsageError(f"{path} is not valid text. Save it as UTF-8.") from None
     if not isinstance(given, dict):

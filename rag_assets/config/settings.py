@@ -56,10 +56,31 @@ def _known_encoding(name: str) -> str:
     return name
 
 
+def _variable_name(name: str) -> str:
+    """It is stored in the database, so it must not be the key itself."""
+    if not re.fullmatch("[A-Z_][A-Z0-9_]*", name):
+        raise ValueError(
+            "write the name of the variable that holds the key, like OPENAI_API_KEY, with no ${}"
+        )
+    return name
+
+
+def _delimiter(given: str) -> str:
+    given = "\t" if given.lower() in ("\\t", "tab") else given
+    if len(given) != 1:
+        raise ValueError("write one character, or `tab`")
+    return given
+
+
+def _lower_kind(source: object) -> object:
+    return source | {"kind": str(source.get("kind")).lower()} if isinstance(source, dict) else source
+
+
 Name = Annotated[str, AfterValidator(check_name)]
 Duration = Annotated[timedelta, BeforeValidator(_duration), PlainSerializer(timedelta.total_seconds, float)]
 Strings = Annotated[list[str], BeforeValidator(_listed)]
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
+Delimiter = Annotated[str, AfterValidator(_delimiter)]
 ColumnType = Literal["string", "number", "boolean", "date"]
 
 
@@ -68,6 +89,15 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True, hide_input_in_errors=True
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blank_keys(cls, given: Any) -> Any:
+        return (
+            {key: value for key, value in given.items() if value is not None}
+            if isinstance(given, dict)
+            else given
+        )
 
 
 class Limits(Settings):
@@ -84,12 +114,12 @@ class Limits(Settings):
 
 
 class Embedding(Settings):
-    provider: str = "local"
+    provider: Annotated[str, AfterValidator(str.lower)] = "local"
     model: str = LOCAL_MODEL
     dimensions: Annotated[int, Field(ge=1, le=4000)]
     version: str = "1"
     base_url: str | None = None
-    api_key_env: str = "OPENAI_API_KEY"
+    api_key_env: Annotated[str, AfterValidator(_variable_name)] = "OPENAI_API_KEY"
     batch_size: Annotated[int, Field(ge=1, le=2048)] = 256
     concurrency: PositiveInt = 4
     timeout: Duration = timedelta(seconds=60)
@@ -102,7 +132,8 @@ class Embedding(Settings):
         if not isinstance(given, dict):
             return given
         model = given.get(
-            "model", "text-embedding-3-small" if given.get("provider") == "openai" else LOCAL_MODEL
+            "model",
+            "text-embedding-3-small" if str(given.get("provider")).lower() == "openai" else LOCAL_MODEL,
         )
         known = {"dimensions": NATIVE_DIMENSIONS[model]} if str(model) in NATIVE_DIMENSIONS else {}
         return {"model": model} | known | given
@@ -159,7 +190,7 @@ class TableSource(BaseSource):
     url: str | None = Field(default=None, repr=False)
     query: str | None = None
     change_query: str | None = None
-    delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    delimiter: Delimiter | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     sheet: str | None = None
@@ -181,7 +212,7 @@ class TableSource(BaseSource):
 class GraphSource(BaseSource):
     kind: Literal["graph"]
     path: Annotated[str, Field(min_length=1)]
-    delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    delimiter: Delimiter | None = None
     embed: bool = False
 
 
@@ -193,7 +224,7 @@ class Tenant(Settings):
     id: uuid.UUID
     language: Annotated[str, AfterValidator(str.lower)] = "english"
     max_lag: Duration = timedelta(hours=1)
-    sources: list[Annotated[Source, Field(discriminator="kind")]] = []
+    sources: list[Annotated[Source, Field(discriminator="kind"), BeforeValidator(_lower_kind)]] = []
 
     @model_validator(mode="after")
     def _check_source_names(self) -> Self:

@@ -12,7 +12,7 @@ from rag_assets.config import settings
 from rag_assets.errors import UsageError
 
 S = TypeVar("S", bound=settings.Settings)
-VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)\}")
+VARIABLE = re.compile(r"\$(\$?)\{([^{}]*)\}")
 # The settings found under each key. A source's kind appears in an error's location as if it were a key.
 SECTIONS: dict[object, type[settings.Settings]] = {
     "embedding": settings.Embedding,
@@ -23,6 +23,15 @@ SECTIONS: dict[object, type[settings.Settings]] = {
     "documents": settings.DocumentSource,
     "table": settings.TableSource,
     "graph": settings.GraphSource,
+}
+COMPLAINTS = {
+    "missing": "is required",
+    "too_short": "may not be empty",
+    "string_too_short": "may not be empty",
+    "string_type": "must be text. Put it in quotes",
+    "list_type": "must be a list, with `- ` before each item",
+    "dict_type": "must be a mapping, with `name: value` on each line",
+    "model_type": "must be a mapping, with `name: value` on each line",
 }
 
 
@@ -44,6 +53,8 @@ def expand_variables(value: Any) -> Any:
         escaped, name = match.groups()
         if escaped:
             return match[0][1:]
+        if not name.isidentifier():
+            raise UsageError("A `${…}` may hold only a variable's name: there are no defaults.")
         # An empty variable would turn "${ROOT}/docs" into another folder.
         if not os.environ.get(name):
             raise UnsetVariable(f"The environment variable {name} is not set. Set it, or edit the setting.")
@@ -61,19 +72,25 @@ def validate(model: type[S], given: dict[str, Any], prefix: str = "") -> S:
 
 
 def _describe(model: type[settings.Settings], problem: ErrorDetails, prefix: str) -> str:
-    from difflib import get_close_matches
-
-    location = problem["loc"]
+    location = [step for step in problem["loc"] if step != "[key]"]
     steps = [f"[{step}]" if isinstance(step, int) else f".{step}" for step in location]
-    if location[:1] == ("sources",):
+    if location[:1] == ["sources"]:
         del steps[2:3]
     place = (prefix + "".join(steps)).lstrip(".")
     if problem["type"] == "extra_forbidden":
         section = next((SECTIONS[step] for step in reversed(location[:-1]) if step in SECTIONS), model)
-        (nearest,) = get_close_matches(str(location[-1]).lower(), section.model_fields, n=1, cutoff=0)
-        return f"{place} is an unknown key. The nearest valid key is `{nearest}`."
-    if problem["type"] == "missing":
-        return f"{place} is required."
+        return f"{place} is an unknown key. {_suggestion(str(location[-1]).lower(), section)}"
     if problem["type"].startswith("union_tag"):
-        return f"{place}.kind must be documents, table or graph."
+        return f"{place} needs a `kind`: documents, table or graph."
+    if problem["type"] in COMPLAINTS:
+        return f"{place} {COMPLAINTS[problem['type']]}."
     return f"{place}: {problem['msg'].removeprefix('Value error, ')}."
+
+
+def _suggestion(key: str, section: type[settings.Settings]) -> str:
+    from difflib import get_close_matches
+
+    (nearest,) = get_close_matches(key, section.model_fields, n=1, cutoff=0)
+    homes = [name for name, other in SECTIONS.items() if key in other.model_fields and other is not section]
+    elsewhere = f" `{key}` itself is a setting of `{homes[0]}`." if homes and key != nearest else ""
+    return f"The nearest valid key is `{nearest}`.{elsewhere}"

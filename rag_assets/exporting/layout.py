@@ -10,14 +10,23 @@ from rag_assets.readings import Json
 from rag_assets.tables.values import MAX_EXACT_INTEGER
 
 OWN_COLUMNS = {
-    "document": ("title", "format", "source_path", "tags", "metadata", "content"),
+    "document": ("title", "format", "content"),
     "structured": ("entity_type",),
     "node": ("record_type", "labels"),
     "edge": ("record_type", "from_id", "relation", "to_id"),
 }
 FIRST_COLUMNS = ("record_id", "logical_id", "version")
 TIME_COLUMNS = ("valid_from", "valid_to", "recorded_at", "closed_at")
-LAST_COLUMNS = ("kind", "source", "checksum", "change_reason", *TIME_COLUMNS)
+LAST_COLUMNS = (
+    "kind",
+    "source",
+    "source_path",
+    "tags",
+    "metadata",
+    "checksum",
+    "change_reason",
+    *TIME_COLUMNS,
+)
 FIXED_TYPES = {"version": "long", "tags": "string[]", "labels": "string[]"} | dict.fromkeys(
     TIME_COLUMNS, "time"
 )

@@ -24,10 +24,7 @@ class Check(NamedTuple):
 
 
 def _source_failures(run: Run) -> Outcome:
-    configured = {source.name for source in run.tenant.sources}
-    failures = [
-        f.model_dump() for step in ("scan", "read") for f in run.failures(step) if f.source in configured
-    ]
+    failures = [failure.model_dump() for failure in run.failures("scan", "read")]
     shown = {"what failed": failure_table(failures[:ROWS_SHOWN])} if failures else {}
     return not failures, {"failures": len(failures), **shown}
 

@@ -67,7 +67,12 @@ class Tick:
                     self._look_at(tenants[name], db.for_tenant(tenants[name].id), name in in_flight)
                 except RagAssetsError as error:
                     self.problems[name] = str(error)
+                except Exception as error:
+                    self.context.log.exception("Looking at %s failed.", name)
+                    self.problems[name] = f"An unexpected {type(error).__name__} is in the tick's log."
                 last = name
+            model, ids = self.deployment.project.embedding, [tenant.id for tenant in tenants.values()]
+            db.run("resume_model_change", identity=model.identity, ids=ids)
             kept = {*found, *(stored.name for stored in db.all("stored_tenants"))}
         for name, problem in self.problems.items():
             self.context.log.warning("%s cannot be synced. %s", name, problem)

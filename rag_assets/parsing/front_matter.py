@@ -1,5 +1,6 @@
 """The YAML block at the top of a Markdown or text file."""
 
+import json
 import math
 import re
 from contextlib import suppress
@@ -14,6 +15,8 @@ from rag_assets.parsing.yaml_nodes import compose, entries
 from rag_assets.readings import ParsedDocument
 
 _BLOCK = re.compile(r"---\n(.*?)^(?:---|\.\.\.)$\n*", re.DOTALL | re.MULTILINE)
+# As in `title: Refunds: a guide`, which people write and YAML refuses.
+_UNQUOTED_COLON = re.compile(r"^([\w-]+: +)(\w.*:(?: .*)?)$", re.MULTILINE)
 _NULL = "tag:yaml.org,2002:null"
 _TIMESTAMP = "tag:yaml.org,2002:timestamp"
 
@@ -31,8 +34,13 @@ def split_front_matter(text: str, format: str, limits: Limits) -> Split:
     body = text[block.end() :]
     fields = _fields(block[1], limits)
     if fields is None:
+        fields = _fields(
+            _UNQUOTED_COLON.sub(lambda line: line[1] + json.dumps(line[2], ensure_ascii=False), block[1]),
+            limits,
+        )
+    if fields is None:
         return Split(ParsedDocument(text, format), body)
-    title, id_, tags = (fields.pop(name, None) for name in ("title", "id", "tags"))
+    title, id_, tags = (_take(fields, name) for name in ("title", "id", "tags"))
     metadata = {name: _json(value) for name, value in fields.items()}
     return Split(ParsedDocument(body, format, _text(title), _text(id_), _tags(tags), metadata), body)
 
@@ -45,6 +53,11 @@ def _fields(block: str, limits: Limits) -> dict[str, yaml.Node] | None:
     if not block.strip():
         return {}
     return _by_name(nodes[0]) if len(nodes) == 1 and isinstance(nodes[0], yaml.MappingNode) else None
+
+
+def _take(fields: dict[str, yaml.Node], name: str) -> yaml.Node | None:
+    spellings = (key for key in (name, *fields) if key in fields and key.lower() == name)
+    return fields.pop(next(spellings, name), None)
 
 
 def _by_name(mapping: yaml.MappingNode) -> dict[str, yaml.Node]:

@@ -14,7 +14,6 @@ from rag_assets.chunking import Chunk, chunk_document
 from rag_assets.digests import canonical_json
 from rag_assets.errors import UsageError
 from rag_assets.pipeline.alignment import place_chunks
-from rag_assets.pipeline.recipes import chunking_recipes
 from rag_assets.pipeline.run import Run, pages
 from rag_assets.pipeline.templates import describe, fill
 from rag_assets.readings import Json
@@ -39,9 +38,7 @@ class Stored:
 def sync_chunks(run: Run) -> None:
     states = run.source_states()
     recipes = {
-        name: recipe
-        for name, recipe in chunking_recipes(run.project, run.tenant).items()
-        if name in states and states[name].chunked_with != recipe
+        name: recipe for name, recipe in run.chunking_recipes().items() if states[name].chunked_with != recipe
     }
     if not recipes:
         return

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rag_assets.config.settings import DocumentSource, Source, TableSource
+from rag_assets.pipeline.documents import sync_documents
 from rag_assets.pipeline.graphs import staged_edge, sync_graphs
 from rag_assets.pipeline.merge import Merge, short_id
 from rag_assets.pipeline.run import Run
@@ -14,13 +15,24 @@ from rag_assets.readings import Edge
 # What sites and wikis let a link leave out.
 IMPLIED_ENDINGS = ("", ".md", ".html", "/readme.md", "/index.md", "/index.html")
 ROWS_AT_ONCE = 10_000
+CLASH_ROUNDS = 4
 
 
 def sync_edges(run: Run) -> None:
     sync_graphs(run)
-    states = run.source_states()
-    for source in run.tenant.sources:
-        if (state := states.get(source.name)) and not state.edges_derived:
+    _derive_outstanding(run)
+    # Edges come last, so by now every id that a source gave up is free for the one that wanted it.
+    for _ in range(CLASH_ROUNDS):
+        if not any(state.clashing and not state.merged for _, state in run.known_sources()):
+            break
+        sync_documents(run)
+        sync_graphs(run)
+        _derive_outstanding(run)
+
+
+def _derive_outstanding(run: Run) -> None:
+    for source, state in run.known_sources():
+        if not state.edges_derived:
             with run.db.transaction():
                 _derive(run, source, state)
                 run.db.run("mark_edges_derived", source=source.name)

@@ -58,18 +58,11 @@ def labelling(source: Source) -> Json:
 
 
 def sources_to_merge(run: Run, kind: str) -> Iterator[tuple[Any, Any]]:
-    """Each with its state. The second round is for those that wanted an id which the first set free."""
-    tried = set()
-    for _ in range(2):
-        states = run.source_states()
-        for source in run.tenant.sources:
-            state = states.get(source.name)
-            if state is None or state.merged or not source.kind == state.kind == kind:
-                continue
-            scanned = state.observed and not (source.path and state.observed == UNKNOWN)
-            if scanned and (source.name not in tried or state.clashing):
-                tried.add(source.name)
-                yield source, state
+    """Each with its state."""
+    for source, state in run.known_sources():
+        scanned = state.observed and not (source.path and state.observed == UNKNOWN)
+        if source.kind == kind and scanned and not state.merged:
+            yield source, state
 
 
 @contextmanager
@@ -103,6 +96,7 @@ class Merge:
         self.complete = True
         self.held = False
         self.clashing_paths: list[str] = []
+        self._freed_ids = False
         self.run.db.run("start_merge")
 
     def stage(
@@ -128,6 +122,8 @@ class Merge:
             )
             self.fail(twin.path, reason, twin.line)
         db.run("compare_with_open_records", source=name, kinds=self.kinds, complete=self.complete)
+        if self.source.kind != "table":
+            db.run("follow_written_ids")
         if "document" in self.kinds:
             db.run("follow_moved_documents")
         for clash in db.run("assign_ids", source=name):
@@ -150,7 +146,8 @@ class Merge:
         for kind, logical_id, reason in db.all("sample_changes", limit=CHANGES_SHOWN):
             self.run.tallies[ASSETS[kind]].changes.append((logical_id, reason))
         db.run("finish_merge", source=name, open_records=dict(open_records))
-        if any(row.reason == "deleted" for row in outcome):
+        self._freed_ids = any(row.reason == "deleted" for row in outcome)
+        if self._freed_ids:
             db.run("reopen_clashing_sources", source=name)
         if sum(row.records for row in outcome) > max(LARGE_MERGE, open_records.total() // 10):
             db.run("analyze_records")
@@ -163,7 +160,7 @@ class Merge:
             "save_source_receipt",
             source=self.source.name,
             at=self.run.at,
-            merged=merged,
+            merged=merged and not (self.clashing_paths and self._freed_ids),
             held=self.held,
             clashing=bool(self.clashing_paths),
             observed=observed,
@@ -174,7 +171,7 @@ class Merge:
         missing = self.run.db.value("count_leaving")
         if missing and (missing >= known or (known >= 10 and missing * 2 > known)):
             self.held = True
-            self.run.db.run("hold_back_replacement")
+            self.run.db.run("hold_back_replacement", source=self.source.name)
             reason = (
                 f"{missing} of the source's {known} records are missing, so none was closed or added. Check "
                 "that the source is whole. If the deletions are meant, run `sync --allow-mass-delete`."

@@ -10,6 +10,9 @@ from rag_assets.pipeline.run import Run, log
 from rag_assets.pipeline.vectors import VectorFill
 from rag_assets.store.database import Database
 
+# As a share of a tenant's chunks. Past it, the fault is in the model or its settings, not in the texts.
+TOLERATED_REJECTIONS = 0.1
+
 
 def configured_model(run: Run) -> Any:
     """It is served at once if it is the database's first."""
@@ -27,6 +30,8 @@ def change_model(run: Run, model: Any) -> str | None:
     fill = _embed_everything(run, run.db, model, may_pause=True)
     if fill.outage or fill.paused:
         return fill.outage
+    if len(fill.rejected) > max(1, run.db.one("tenant_state").served_chunks * TOLERATED_REJECTIONS):
+        return f"It rejected {len(fill.rejected)} texts. {next(iter(fill.rejected.values()))}"
     run.db.run("mark_prepared", model=model.model_id)
     if waiting := _unprepared_tenants(run, model):
         log.warning(

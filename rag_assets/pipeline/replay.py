@@ -8,7 +8,7 @@ from rag_assets.config.settings import Tenant
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError, UsageError
 from rag_assets.models import TenantReport
-from rag_assets.pipeline.run import INSTANT, Options, Run
+from rag_assets.pipeline.run import INSTANT, Options, Run, log
 from rag_assets.pipeline.stages import RECORD_KINDS, run_stage
 from rag_assets.pipeline.sync import execute_directly, open_run, report
 from rag_assets.sources import is_local
@@ -18,22 +18,34 @@ Every = Literal["commit", "day", "month"]
 PERIODS = {"day": "%Y-%m-%d", "month": "%Y-%m"}
 
 
-def replay(deployment: Deployment, tenant: Tenant, name: str, every: Every, options: Options) -> TenantReport:
-    source = next((source for source in tenant.sources if source.name == name), None)
-    if source is None or not is_local(source):
-        raise UsageError(f"{tenant.name} has no source named {name!r} with a local `path`.")
-    repository = Repository(source)
+def replay(
+    deployment: Deployment, tenant: Tenant, names: list[str], every: Every, options: Options
+) -> TenantReport:
+    sources = [source for source in tenant.sources if source.name in names and is_local(source)]
+    if unknown := set(names) - {source.name for source in sources}:
+        raise UsageError(f"{tenant.name} has no source named {min(unknown)!r} with a local `path`.")
+    repository = Repository(sources)
     commits = repository.commits()
     if not commits:
-        raise RagAssetsError(f"No commit touches {source.path}, so there is nothing to replay.")
+        raise RagAssetsError(f"No commit touches {sources[0].path}, so there is nothing to replay.")
+    if repository.is_shallow():
+        log.warning(
+            "The clone is shallow, so the history starts late. For all of it, run `git fetch --unshallow`."
+        )
 
     options = replace(options, allow_mass_delete=True, replaying=True)
-    with open_run(deployment, tenant.model_copy(update={"sources": [source]}), options) as run:
+    with open_run(deployment, tenant.model_copy(update={"sources": sources}), options) as run:
         remaining = _thinned(_after_last_replayed(run, commits), every)
         for done, commit in enumerate(remaining):
             options.progress("Replaying", done, len(remaining))
             run.open_place = partial(Snapshot, repository=repository, commit=commit)
+            known = run.failures()
             _merge_commit(run, commit)
+            for failure in run.failures():
+                if failure not in known:
+                    log.warning(
+                        "From commit %.8s, %s/%s: %s", commit.id, failure.source, failure.path, failure.reason
+                    )
         # Every version is chunked in order, so once at the end does for all the commits.
         run.stages_done = {"raw_sources", *RECORD_KINDS}
         execute_directly(run)

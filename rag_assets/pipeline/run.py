@@ -15,6 +15,7 @@ from rag_assets.config.settings import Source, Tenant
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError, UsageError
 from rag_assets.models import Failure
+from rag_assets.pipeline.recipes import chunking_recipes
 from rag_assets.sources import Place, open_place
 from rag_assets.store.database import Database
 
@@ -77,7 +78,7 @@ class Run:
         if latest and at <= latest and not (at == latest and state.unfinished):
             raise RagAssetsError(
                 f"{at.isoformat()} is not after the tenant's latest change, at {latest.isoformat()}. "
-                "History is only added to, so nothing was changed."
+                "History is only added to, so nothing was changed. Give a later time, or none."
             )
         return at
 
@@ -90,8 +91,19 @@ class Run:
     def source_states(self) -> dict[str, Any]:
         return {state.name: state for state in self.db.all("sources")}
 
-    def failures(self, step: str | None = None) -> list[Failure]:
-        return [Failure.model_validate(row) for row in self.db.all("failures") if step in (None, row.step)]
+    def known_sources(self) -> list[tuple[Source, Any]]:
+        """Those that have been scanned, and are still of the kind that is stored, each with its state."""
+        states = self.source_states()
+        known = ((source, states.get(source.name)) for source in self.tenant.sources)
+        return [(source, state) for source, state in known if state and state.kind == source.kind]
+
+    def chunking_recipes(self) -> dict[str, str]:
+        recipes = chunking_recipes(self.project, self.tenant)
+        return {source.name: recipes[source.name] for source, _ in self.known_sources()}
+
+    def failures(self, *steps: str) -> list[Failure]:
+        found = self.db.all("failures", sources=[source.name for source in self.tenant.sources])
+        return [Failure.model_validate(row) for row in found if row.step in steps or not steps]
 
     def replace_failures(self, step: str, source: str | None, failures: list[Failure]) -> None:
         """They are reported by every sync until the same step runs again. None means every source."""

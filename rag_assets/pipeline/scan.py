@@ -12,7 +12,7 @@ from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.models import Failure
 from rag_assets.pipeline.observing import UNKNOWN, File, Observation, observe_files, observe_query
 from rag_assets.pipeline.recipes import source_recipe, tenant_recipe
-from rag_assets.pipeline.run import Run
+from rag_assets.pipeline.run import Run, log
 from rag_assets.sources import is_local
 
 Observer = Callable[[Callable[[], bool]], Observation]
@@ -62,6 +62,12 @@ def _scan(run: Run, source: Source, state: Any, old_problem: str | None, patienc
     touched = [file for path, file in files.items() if file != known.get(path)]
     gone = list(known.keys() - files.keys())
     changed = reconfigured or seen.checksum != state.observed or seen.problem != old_problem
+    if seen.files == {} and run.options.reading != "poll" and not run.options.replaying:
+        log.warning(
+            "%s/%s has no file of a kind that it reads. Check its `path`, `kind` and `include`.",
+            run.tenant.name,
+            source.name,
+        )
     run.tallies["raw_sources"].counts.update(files=len(files))
     if not (changed or touched or gone or _poll_interval(source)):
         return

@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from rag_assets.digests import digest
-from rag_assets.pipeline.recipes import chunking_recipes
 from rag_assets.pipeline.run import Run
 
 
@@ -59,7 +58,7 @@ def stage_report(run: Run, asset: str) -> dict[str, Any]:
         failures = [failure for failure in run.failures("read") if failure.source in names]
     elif asset == "chunks":
         counts = {"versions": 0, "opened": 0, "kept": 0, "closed": 0} | counts
-        inputs.append(chunking_recipes(run.project, run.tenant))
+        inputs.append(run.chunking_recipes())
     else:
         counts = {"embedded_texts": 0, "embedded_characters": 0} | counts
         published = counts.pop("published_characters", 0)
@@ -67,7 +66,7 @@ def stage_report(run: Run, asset: str) -> dict[str, Any]:
         counts["served_chunks"] = run.db.one("tenant_state").served_chunks
         failures = run.failures("embed")
         inputs += [
-            chunking_recipes(run.project, run.tenant),
+            run.chunking_recipes(),
             run.db.one("served_model").identity,
             len(failures),
         ]

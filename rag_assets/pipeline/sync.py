@@ -8,7 +8,6 @@ from rag_assets.config.settings import Tenant
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError
 from rag_assets.models import TenantReport
-from rag_assets.pipeline.recipes import chunking_recipes
 from rag_assets.pipeline.run import Options, Run, register_tenant, tenant_lock
 from rag_assets.pipeline.stages import STAGES, run_stage, stage_report
 
@@ -26,6 +25,8 @@ def open_run(
             with db.transaction(discard=True):
                 yield _prepared(run)
         else:
+            embedding = deployment.project.embedding
+            db.run("register_model", identity=embedding.identity, settings=embedding.model_dump(mode="json"))
             yield _prepared(run)
 
 
@@ -69,24 +70,24 @@ def finish(run: Run, unreported: dict[str, object] | None = None) -> None:
     if run.paused:
         run.db.run("mark_outstanding")
     elif "embeddings" in run.stages_done and not run.db.value(
-        "has_work_left", recipes=chunking_recipes(run.project, run.tenant)
+        "has_work_left", recipes=run.chunking_recipes()
     ):
         run.db.run("mark_settled")
+    if "embeddings" in run.stages_done and not run.paused:
+        run.db.run("close_valid_time")
     run.db.run("mark_synced", unreported=unreported)
 
 
 def report(run: Run) -> TenantReport:
     counts = sum((tally.counts for tally in run.tallies.values()), Counter[str]())
-    configured = {"", *(source.name for source in run.tenant.sources)}
-    states = [state for name, state in run.source_states().items() if name in configured]
-    open_records = sum(sum(state.open_records.values()) for state in states)
+    open_records = sum(sum(state.open_records.values()) for _, state in run.known_sources())
     return TenantReport(
         **{
             name: counts[name]
             for name in ("added", "changed", "deleted", "embedded_texts", "embedded_characters")
         },
         unchanged=max(0, open_records - counts["added"] - counts["changed"]),
-        failures=[failure for failure in run.failures() if failure.source in configured],
+        failures=run.failures(),
     )
 
 
@@ -96,8 +97,6 @@ def _prepared(run: Run) -> Run:
     if state.replayed_commit is not None and not options.replaying:
         raise RagAssetsError("A replay was interrupted. Run it again to finish it, or `remove` the tenant.")
     run.at  # noqa: B018 (refuses a bad time before anything is written)
-    embedding = run.project.embedding
-    db.run("register_model", identity=embedding.identity, settings=embedding.model_dump(mode="json"))
     if state.language != run.tenant.language:
         with db.transaction():
             db.run("change_language", language=run.tenant.language)

@@ -52,21 +52,25 @@ def _staged_rows(
     merge: Merge, source: TableSource, rows: Iterable[Row | BadRow], path: str | None
 ) -> Iterator[Staged]:
     constant = {"entity_type": source.entity_type, **labelling(source)}
-    templates = [source.template or "", *(edge.to for edge in source.edges)]
+    templates = " ".join([source.template or "", *(edge.to for edge in source.edges)])
+    never_seen: set[str] | None = None
     for row in rows:
         if isinstance(row, BadRow):
             merge.fail(path, row.reason, row.line)
             if row.key:
                 yield kept("structured", _natural_key(row.key))
             continue
-        while templates:
-            for column in unknown_columns(templates.pop(), row.fields):
-                merge.fail(
-                    path, f"There is no column {column!r}. Correct the source's `template` or `edges`."
-                )
+        if never_seen is None or never_seen:
+            absent = unknown_columns(templates, row.fields)
+            never_seen = absent & (never_seen or absent)
         wanted_id = f"{source.entity_type}_{'_'.join(row.key)}"
         yield staged(
             "structured", _natural_key(row.key), wanted_id, {"fields": row.fields, **constant}, row.line
+        )
+    # Loading such rows would close their edges and empty their text.
+    if never_seen:
+        raise InputError(
+            f"There is no column {min(never_seen)!r}. Restore it, or correct `template` or `edges`."
         )
 
 

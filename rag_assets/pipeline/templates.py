@@ -17,9 +17,9 @@ def has_every_value(template: str, fields: Json) -> bool:
     return all(_spelled(_field(fields, column)) for column in PLACEHOLDER.findall(template))
 
 
-def unknown_columns(template: str, fields: Json) -> list[str]:
+def unknown_columns(template: str, fields: Json) -> set[str]:
     known = set(map(_folded, fields))
-    return [column for column in PLACEHOLDER.findall(template) if _folded(column) not in known]
+    return {column for column in PLACEHOLDER.findall(template) if _folded(column) not in known}
 
 
 def describe(heading: str, fields: Json) -> str:

@@ -7,6 +7,7 @@ from rag_assets.config.tenants import BrokenTenant
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError, UsageError
 from rag_assets.models import Failure, SyncReport, TenantReport
+from rag_assets.pipeline.run import log
 
 
 class MistypedSettings(UsageError):
@@ -33,6 +34,10 @@ def for_each_tenant(
         except RagAssetsError as error:
             reports[tenant.name] = TenantReport(failures=[Failure(reason=str(error))])
             mistakes += [str(error)] if isinstance(error, UsageError) else []
+        except Exception as error:
+            log.exception("The sync of %s failed.", tenant.name)
+            reason = f"An unexpected {type(error).__name__} stopped the sync. Please report it, with the log."
+            reports[tenant.name] = TenantReport(failures=[Failure(reason=reason)])
     if mistakes:
         raise MistypedSettings(" ".join(dict.fromkeys(mistakes)), SyncReport(tenants=reports))
     return SyncReport(tenants=reports)

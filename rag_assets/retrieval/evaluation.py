@@ -73,22 +73,25 @@ def _read_cases(path: Path) -> list[Case]:
     """JSON Lines, or one JSON list."""
     try:
         text = decode(path.read_bytes(), None)
-        if text.lstrip().startswith("["):
-            items = list(enumerate(json.loads(text), 1))
-        else:
-            items = [(n, _parse_line(line)) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
-    except (OSError, InputError, ValueError, RecursionError) as error:
-        raise UsageError(f"{path} cannot be read as JSON Lines in UTF-8: {error}") from None
+    except (OSError, InputError) as error:
+        raise UsageError(
+            f"{path} cannot be read: {getattr(error, 'strerror', 'save it as UTF-8')}."
+        ) from None
+    if text.lstrip().startswith("["):
+        items = {f"Entry {n} of {path}": item for n, item in enumerate(_parse(text, str(path)), 1)}
+    else:
+        lines = {f"Line {n} of {path}": line for n, line in enumerate(text.split("\n"), 1) if line.strip()}
+        items = {place: _parse(line, place) for place, line in lines.items()}
     if not items:
         raise UsageError(f"{path} has no queries. Write one on each line, like {EXAMPLE}")
-    return [_case(item, f"Entry {number} of {path}") for number, item in items]
+    return [_case(item, place) for place, item in items.items()]
 
 
-def _parse_line(line: str) -> Any:
+def _parse(text: str, place: str) -> Any:
     try:
-        return json.loads(line)
-    except ValueError:
-        return None
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{place} is not valid JSON ({error}). Write each line like {EXAMPLE}") from None
 
 
 def _case(item: Any, place: str) -> Case:
@@ -97,9 +100,16 @@ def _case(item: Any, place: str) -> Case:
         relevant = fields["relevant"]
         if not isinstance(relevant, dict):
             relevant = dict.fromkeys(relevant if isinstance(relevant, list) else [relevant], 1)
-        grades = {str(name): float(grade) for name, grade in relevant.items() if float(grade) > 0}
-        if grades and fields["query"].strip():
-            return Case(fields["query"], grades)
+        grades = {_tidy(str(name)): float(grade) for name, grade in relevant.items()}
+        positive = {name: grade for name, grade in grades.items() if grade > 0}
+        if positive and math.isfinite(sum(grades.values())) and fields["query"].strip():
+            return Case(fields["query"], positive)
     except (AttributeError, KeyError, TypeError, ValueError):
         pass
-    raise UsageError(f"{place} needs a query and at least one relevant document, in JSON like {EXAMPLE}")
+    raise UsageError(
+        f"{place} needs a query and a relevant document, with any grade a number, like {EXAMPLE}"
+    )
+
+
+def _tidy(name: str) -> str:
+    return name.strip().replace("\\", "/").removeprefix("./")

@@ -18,8 +18,10 @@ def walk(
     relation: str | None = None,
 ) -> list[Neighbor]:
     """One query a level, and no record twice, so neither a cycle nor a hub multiplies the work."""
-    if direction not in get_args(Direction) or depth < 1:
-        raise UsageError("The direction must be both, out or in, and the depth at least 1.")
+    if direction not in get_args(Direction):
+        raise UsageError("The direction must be both, out or in.")
+    if depth < 1:
+        raise UsageError("The depth must be at least 1.")
     depths = {start: 0}
     frontier = [start]
     for level in range(1, depth + 1):

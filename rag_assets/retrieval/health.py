@@ -37,9 +37,11 @@ def _stored_status(db: Database, settings: Tenant | None) -> TenantStatus:
     warnings = [
         f"The source {name} is not in the configuration. Its data is kept." for name in sorted(retired)
     ]
+    empty = [source.name for source in sources if source.merged and not any(source.open_records.values())]
+    warnings += [f"The source {name} has no records." for name in empty if name not in retired]
     if dangling:
         warnings.append(
-            f"{dangling.total} dangling edges lead to no open record, such as {dangling.logical_id} "
+            f"Dangling edges, which lead to no open record: {dangling.total}, such as {dangling.logical_id} "
             f"(to {dangling.missing})."
         )
     return TenantStatus(
@@ -49,7 +51,7 @@ def _stored_status(db: Database, settings: Tenant | None) -> TenantStatus:
         last_sync=state.last_sync,
         lag_seconds=(state.now - (state.outstanding_since or state.now)).total_seconds(),
         dangling_edges=dangling.total if dangling else 0,
-        failures=[Failure.model_validate(row) for row in db.all("failures") if row.source not in retired],
+        failures=[Failure.model_validate(row) for row in db.all("failures", sources=list(configured))],
         warnings=warnings,
     )
 

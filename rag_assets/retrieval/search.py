@@ -41,6 +41,8 @@ class Question:
     def __post_init__(self) -> None:
         if self.mode not in get_args(Mode):
             raise UsageError(f"{self.mode!r} is not a mode. Use hybrid, vector or lexical.")
+        if not isinstance(self.where or {}, Mapping):
+            raise UsageError("`where` must be a mapping, like {'audience': 'staff'}.")
         if not 1 <= self.k <= MOST_HITS:
             raise UsageError(f"k must be from 1 to {MOST_HITS:,}.")
         if len(self.query) > LONGEST_QUERY:

@@ -27,9 +27,11 @@ class Folder(Place):
             else:
                 yield from self._walk(wanted)
         except OSError as error:
+            remedy = "Check the source's `path`, its mount and its permissions."
+            if "*" in self.source.path:
+                remedy = "Give the folder as `path`, and the pattern as `include`."
             raise SourceUnavailable(
-                f"{error.filename} cannot be listed: {error.strerror}. Nothing was closed. "
-                "Check the source's `path`, its mount and its permissions."
+                f"{error.filename} cannot be listed: {error.strerror}. Nothing was closed. {remedy}"
             ) from None
 
     def checksum(self, location: str) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rag_assets.config.settings import Source
-from rag_assets.errors import SourceUnavailable
+from rag_assets.errors import SourceUnavailable, UsageError
 from rag_assets.sources.place import Entry, Place
 
 
@@ -20,17 +20,25 @@ class Commit(NamedTuple):
 
 
 class Repository:
-    """The repository that holds a source's path."""
+    """The repository that holds some sources' paths."""
 
-    def __init__(self, source: Source) -> None:
-        path = Path(source.path).resolve()
-        self._folder = next(folder for folder in (path, *path.parents) if folder.is_dir())
+    def __init__(self, sources: list[Source]) -> None:
+        paths = {source.name: Path(source.path).resolve() for source in sources}
+        first = paths[sources[0].name]
+        self._folder = next(folder for folder in (first, *first.parents) if folder.is_dir())
         self._folder = Path(os.fsdecode(self.git("rev-parse", "--show-toplevel").rstrip(b"\n")))
-        self.path = path.relative_to(self._folder).as_posix()
+        if not all(path.is_relative_to(self._folder) for path in paths.values()):
+            raise UsageError(f"Sources that are replayed together must all be in {self._folder}.")
+        self.paths = {name: path.relative_to(self._folder).as_posix() for name, path in paths.items()}
+
+    def is_shallow(self) -> bool:
+        return self.git("rev-parse", "--is-shallow-repository").strip() == b"true"
 
     def commits(self) -> list[Commit]:
-        """Those on the first-parent line that touch the source, oldest first."""
-        log = self.git("rev-list", "--first-parent", "--reverse", "--timestamp", "HEAD", "--", self.path)
+        """Those on the first-parent line that touch a source, oldest first."""
+        log = self.git(
+            "rev-list", "--first-parent", "--reverse", "--timestamp", "HEAD", "--", *self.paths.values()
+        )
         lines = (line.split() for line in log.decode().splitlines())
         return [Commit(name, datetime.fromtimestamp(int(seconds), UTC)) for seconds, name in lines]
 
@@ -51,12 +59,13 @@ class Snapshot(Place):
         self._repository = repository
         self._blobs: dict[str, Entry] = {}
         self._is_file = False
-        for line in repository.git("ls-tree", "-rlz", commit.id, "--", repository.path).split(b"\0")[:-1]:
+        path = repository.paths[source.name]
+        for line in repository.git("ls-tree", "-rlz", commit.id, "--", path).split(b"\0")[:-1]:
             details, _, name = os.fsdecode(line).partition("\t")
             mode, _, blob, size = details.split()
             if mode.startswith("100"):  # not a symlink or a submodule
-                self._is_file = name == repository.path
-                location = Path(name).name if self._is_file else name.removeprefix(f"{repository.path}/")
+                self._is_file = name == path
+                location = Path(name).name if self._is_file else name.removeprefix(f"{path}/")
                 self._blobs[location] = Entry(location, int(size), None, f"git:{blob}")
 
     def entries(self, wanted: Callable[[str], bool]) -> Iterator[Entry]:

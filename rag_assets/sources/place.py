@@ -1,5 +1,6 @@
 """What every place offers, and which of its files belong to a source."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from rag_assets.config.settings import Source
+from rag_assets.errors import InputError
 
 
 class Entry(NamedTuple):
@@ -61,5 +63,19 @@ def _matcher(patterns: list[str], default: bool) -> Callable[[str], bool]:
         return lambda _: default
     from pathspec import GitIgnoreSpec
 
-    spec = GitIgnoreSpec.from_lines(normalize("NFC", line).lower().removeprefix("./") for line in patterns)
+    # A backslash is Windows's separator, unless it escapes a character that a name may hold.
+    lines = (re.sub(r"\\(?![][!#])", "/", normalize("NFC", line)) for line in _unbraced(patterns))
+    try:
+        spec = GitIgnoreSpec.from_lines(line.lower().removeprefix("./") for line in lines)
+    except (ValueError, re.error) as error:
+        raise InputError(f"Correct the source's `include` or `exclude`. {error}.") from None
     return lambda location: spec.match_file(normalize("NFC", location).lower())
+
+
+def _unbraced(patterns: list[str]) -> Iterator[str]:
+    """`*.{md,txt}` is two patterns, as in a shell."""
+    for pattern in patterns:
+        if found := re.fullmatch(r"(.*)\{([^{}]*,[^{}]*)\}(.*)", pattern):
+            yield from _unbraced([found[1] + choice.strip() + found[3] for choice in found[2].split(",")])
+        else:
+            yield pattern

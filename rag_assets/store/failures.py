@@ -28,7 +28,7 @@ def connection_options(url: str) -> dict[str, Any]:
     if given is None or "@" in f"{given.get('host')}{given.get('dbname')}":
         raise UsageError(
             "The database URL is not valid. Write it like postgresql://user:password@host:5432/database, "
-            "with any @ or / in the password as %40 or %2F."
+            "with any @ or / in the password as %40 or %2F, or name a variable like ${DATABASE_URL}."
         )
     return {"connect_timeout": 10, "application_name": "rag-assets", **given, "client_encoding": "utf8"}
 

@@ -11,6 +11,8 @@ SURE_MARK = {".": ("point", "grouped_point"), ",": ("comma", "grouped_comma")}
 UNSURE_MARK = {".": "point_or_thousands", ",": "comma_or_thousands"}
 OTHER_MARK = {".": ",", ",": "."}
 LOCAL_DATES = ("day_first", "month_first", "day_equals_month", "day_or_month_first", "other_date")
+# Text that was first seen as whole numbers. pandas saves those as 1.0 once the column has a blank.
+WHOLE_KEY = "whole key"
 # A column of times keeps the ISO spelling in which it was first seen.
 TIME_TYPES = {
     "iso_t_seconds": "date",
@@ -43,7 +45,7 @@ def infer_type(tally: Tally, source: TableSource, usual_mark: str, is_key: bool)
         # Without `date_order` they stay as written, and the type stays open.
         return "date" if source.date_order else None
     if is_key:
-        return "string"
+        return WHOLE_KEY if tally.only("integer") else "string"
     if tally.only("boolean"):
         return "boolean"
     numeric = ["integer", "point", "point_or_thousands"]

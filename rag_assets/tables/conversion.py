@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rag_assets.tables.column_types import TIME_TYPES, Reading
+from rag_assets.tables.column_types import TIME_TYPES, WHOLE_KEY, Reading
 from rag_assets.tables.dates import parse_date
 from rag_assets.tables.numbers import parse_boolean, parse_number
 from rag_assets.tables.shapes import INTEGER, SAFE_LENGTH, SHAPES
@@ -19,6 +19,8 @@ TIME_SHAPES = {time_type: shape for shape, time_type in TIME_TYPES.items()}
 def convert(column: "pd.Series[str]", reading: Reading) -> tuple[list[Any], dict[int, str]]:
     """The values, and by line the cells that do not fit the type. Those are kept as text."""
     filled = column != ""
+    if reading.type == WHOLE_KEY:
+        column = column.str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
     if not (parse := parser_for(reading)):
         return _texts(column.where(filled)), {}
     # pandas takes the usual spellings at once, which leaves few cells to parse one by one.

@@ -9,7 +9,7 @@ from rag_assets.config.settings import TableSource
 from rag_assets.errors import InputError
 from rag_assets.readings import BadRow, Json, Row
 from rag_assets.tables.batches import Batch, gather, load, save
-from rag_assets.tables.column_types import Reading, infer_type, plan_readings
+from rag_assets.tables.column_types import WHOLE_KEY, Reading, infer_type, plan_readings
 from rag_assets.tables.columns import Columns, has_key, missing_key
 from rag_assets.tables.conversion import convert
 from rag_assets.tables.delimited import HEAD_ROWS, Line, allowed_widths
@@ -17,6 +17,7 @@ from rag_assets.tables.shapes import Tally
 
 # As many as a spreadsheet has.
 MAX_COLUMNS = 16_384
+KEY_TYPES = {"number": WHOLE_KEY, "boolean": "string"}
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def _settle_types(
     types: dict[str, str] = {}
     for index, name in enumerate(columns.names):
         if known := columns.declared.get(index) or remembered.get(name) or grid.cell_types.get(index):
-            types[name] = "string" if index in columns.key and "date" not in known else known
+            types[name] = KEY_TYPES.get(known, known) if index in columns.key else known
 
     tallies = _tally(batches, columns.names, types)
     for index, name in enumerate(columns.names):
@@ -87,7 +88,7 @@ def _tally(batches: Iterator[Batch], names: list[str], types: dict[str, str]) ->
     tallies = {name: Tally() for name in names}
     for batch in batches:
         for name, cells in zip(names, batch.columns, strict=True):
-            if types.get(name) in ("string", "boolean") or (
+            if types.get(name) in ("string", "boolean", WHOLE_KEY) or (
                 name not in types and tallies[name].count("text")
             ):
                 continue

@@ -1,6 +1,7 @@
 """Excel workbooks. Cells are spelled as text, so that a sheet and its CSV give the same fields."""
 
 import json
+import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ from rag_assets.tables.values import as_text, canonical
 # Both an encrypted workbook and an old .xls are OLE containers.
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 CELL_TYPES = {int: "number", float: "number", bool: "boolean", datetime: "date", date: "date"}
+ZERO_PADDED = re.compile("00+")
 
 Cells = dict[int, Any]
 
@@ -98,6 +100,8 @@ def _value(cell: Any) -> Any:
     value = cell.value
     if isinstance(value, str):
         return value if value.strip() else None
+    if type(value) is int and ZERO_PADDED.fullmatch(cell.number_format):
+        return str(value).zfill(len(cell.number_format))
     if (
         isinstance(value, datetime)
         and value.time() == time()
@@ -116,6 +120,7 @@ def _spell(value: Any, mark: str) -> str:
 def _spool(sheet: Any, header: Line, source: TableSource, spool: IO[str]) -> Grid:
     used = {column for column, heading in enumerate(header.cells) if heading}
     types: dict[int, Counter[str]] = defaultdict(Counter)
+    with_times = set()
     mark, has_fractions = source.decimal or ".", False
     for number, cells in _filled_rows(sheet):
         if number < header.number:
@@ -124,14 +129,19 @@ def _spool(sheet: Any, header: Line, source: TableSource, spool: IO[str]) -> Gri
             for column, value in cells.items():
                 types[column][CELL_TYPES.get(type(value), "string")] += 1
                 has_fractions |= isinstance(value, float) and not value.is_integer()
+                if isinstance(value, datetime) and value.time() != time():
+                    with_times.add(column)
         spelled = [(column, _spell(value, mark)) for column, value in cells.items()]
         spool.write(json.dumps([number, spelled]) + "\n")
     columns = sorted(used | set(types))
+    # pandas gives days a format that shows a time, though it writes them to CSV with none.
+    days = [column for column in columns if types[column]["date"] and column not in with_times]
 
     def lines() -> Iterator[Line]:
         spool.seek(0)
         for number, spelled in map(json.loads, spool):
             cells = dict(spelled)
+            cells |= {column: cells[column].removesuffix("T00:00:00") for column in days if column in cells}
             yield Line(number, [cells.get(column, "") for column in columns])
 
     # A column that is mostly text is typed by how its cells are written, as in a text file.

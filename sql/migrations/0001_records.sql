@@ -158,6 +158,20 @@ CREATE FUNCTION rag.digest(VARIADIC parts text[]) RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE
 RETURN encode(sha256(convert_to(parts::text, 'UTF8')), 'hex');
 
+-- For a derived id that is taken. The first suffix may be taken too, by an earlier file that has since moved.
+CREATE FUNCTION rag.suffixed_id(tenant uuid, wanted text, VARIADIC identity text[]) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET enable_seqscan = off AS $$
+DECLARE
+    candidate text;
+BEGIN
+    LOOP
+        candidate := wanted || '_' || left(rag.digest(VARIADIC identity), 12);
+        EXIT WHEN NOT EXISTS (SELECT FROM rag.records WHERE tenant_id = tenant AND logical_id = candidate COLLATE "C");
+        identity := identity || candidate;
+    END LOOP;
+    RETURN candidate;
+END $$;
+
 CREATE FUNCTION rag.record_id(kind text, logical_id text, version int) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE kind WHEN 'document' THEN 'doc_' WHEN 'structured' THEN '' ELSE kind || '_' END

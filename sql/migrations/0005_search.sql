@@ -53,8 +53,11 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT logical_id, version, source, tags, metadata FROM public.rag_documents
     WHERE tenant_id = s.tenant AND s.as_of IS NULL
     UNION ALL
-    SELECT logical_id, version, source, tags, metadata FROM rag.as_documents
-    WHERE tenant_id = s.tenant AND valid_from <= s.as_of AND (valid_to IS NULL OR valid_to > s.as_of)
+    -- Until a newer version has been cut, the open chunks are still those of the receipt's.
+    SELECT r.logical_id, r.version, source, tags, metadata
+    FROM rag.as_documents r JOIN rag.chunked k ON k.tenant_id = s.tenant AND k.logical_id = r.logical_id
+    WHERE r.tenant_id = s.tenant AND valid_from <= s.as_of AND r.version <= k.version
+      AND (valid_to IS NULL OR valid_to > s.as_of OR r.version = k.version AND k.chunks > 0)
 $$;
 
 CREATE FUNCTION rag.candidates(s rag.scope) RETURNS SETOF rag.candidate

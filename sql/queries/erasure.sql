@@ -3,22 +3,36 @@ SELECT valid_to IS NULL AS open, source FROM rag.records
 WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s ORDER BY version DESC LIMIT 1;
 
 -- name: leave_tombstones
--- For its key, its id and, so that a move does not bring a document back, its content.
+-- For its id, its key and, so that a move does not bring a document back, its content. A key or a content that
+-- another open record has gets none, since it would close that record.
+WITH others AS NOT MATERIALIZED (
+    SELECT * FROM rag.records
+    WHERE tenant_id = %(tenant)s AND logical_id <> %(logical_id)s AND latest AND valid_to IS NULL
+)
 INSERT INTO rag.tombstones (tenant_id, digest)
-SELECT tenant_id, unnest(ARRAY[rag.digest(tenant_id::text, source, kind, natural_key),
-                               rag.digest(tenant_id::text, logical_id),
-                               rag.digest(tenant_id::text, checksum)])
-FROM rag.records WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s AND latest
+SELECT tenant_id, unnest(array_remove(ARRAY[
+    rag.digest(tenant_id::text, logical_id),
+    CASE WHEN NOT EXISTS (SELECT FROM others o
+                          WHERE (o.source, o.kind, o.natural_key) = (r.source, r.kind, r.natural_key))
+         THEN rag.digest(tenant_id::text, source, kind, natural_key) END,
+    CASE WHEN content IS NOT NULL AND NOT EXISTS (SELECT FROM others o WHERE o.content = r.content)
+         THEN rag.digest(tenant_id::text, 'content', content) END
+], NULL))
+FROM rag.records r WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s AND latest
 ON CONFLICT DO NOTHING;
 
 -- name: doom_record
--- With the edges that its links or columns asserted.
+-- With the edges that its links or columns asserted, and the links to it, which only its existence made edges.
 CREATE TEMP TABLE doomed AS
 SELECT logical_id FROM rag.records WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s
 UNION
 SELECT logical_id FROM rag.records
 WHERE tenant_id = %(tenant)s AND from_id = %(logical_id)s
-  AND source IN (SELECT name FROM rag.sources WHERE tenant_id = %(tenant)s AND kind <> 'graph');
+  AND source IN (SELECT name FROM rag.sources WHERE tenant_id = %(tenant)s AND kind <> 'graph')
+UNION
+SELECT logical_id FROM rag.records
+WHERE tenant_id = %(tenant)s AND to_id = %(logical_id)s
+  AND source IN (SELECT name FROM rag.sources WHERE tenant_id = %(tenant)s AND kind = 'documents');
 
 -- name: doom_source
 CREATE TEMP TABLE doomed AS
@@ -44,7 +58,11 @@ WITH records AS (
 SELECT (SELECT count(*) FROM records) AS records, (SELECT count(*) FROM chunks) AS chunks;
 
 -- name: finish_erasure
+-- An id that another source wanted may be free now.
 DROP TABLE doomed;
+WITH reopened AS (UPDATE rag.sources SET merged = false WHERE tenant_id = %(tenant)s AND clashing RETURNING name)
+UPDATE rag.tenants SET outstanding_since = coalesce(outstanding_since, now())
+WHERE tenant_id = %(tenant)s AND EXISTS (SELECT FROM reopened);
 UPDATE rag.sources s SET open_records = (
     SELECT coalesce(jsonb_object_agg(kind, records), '{}')
     FROM (SELECT kind, count(*) AS records FROM rag.records r

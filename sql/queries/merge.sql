@@ -31,7 +31,7 @@ WHERE EXISTS (SELECT FROM rag.tombstones WHERE tenant_id = %(tenant)s)
            IN (SELECT digest FROM rag.tombstones WHERE tenant_id = %(tenant)s)
        OR given AND rag.digest(%(tenant)s::text, wanted_id)
            IN (SELECT digest FROM rag.tombstones WHERE tenant_id = %(tenant)s)
-       OR kind = 'document' AND rag.digest(%(tenant)s::text, checksum)
+       OR content IS NOT NULL AND rag.digest(%(tenant)s::text, 'content', content)
            IN (SELECT digest FROM rag.tombstones WHERE tenant_id = %(tenant)s));
 
 -- name: settle_duplicates
@@ -64,7 +64,9 @@ LEFT JOIN rag.records r
        ON r.tenant_id = %(tenant)s AND r.source = %(source)s AND r.kind = ANY (%(kinds)s::text[])
       AND r.latest AND r.valid_to IS NULL AND r.kind = i.kind AND r.natural_key = i.natural_key
 WHERE i.checksum IS NOT NULL
-  AND (r.checksum IS DISTINCT FROM i.checksum OR i.given AND i.wanted_id <> r.logical_id);
+  AND (r.checksum IS DISTINCT FROM i.checksum
+       OR i.wanted_id <> r.logical_id AND (i.given OR r.logical_id IN (
+           SELECT wanted_id FROM incoming WHERE given AND kind = 'document')));
 CREATE TEMP TABLE leaving AS
 SELECT r.logical_id, r.kind, r.natural_key, r.checksum COLLATE "C"
 FROM rag.records r
@@ -73,8 +75,9 @@ WHERE r.tenant_id = %(tenant)s AND r.source = %(source)s AND r.kind = ANY (%(kin
   AND NOT EXISTS (SELECT FROM incoming i WHERE i.kind = r.kind AND i.natural_key = r.natural_key);
 ANALYZE arriving (kind, natural_key, logical_id, reason, given), leaving;
 
--- name: follow_moved_documents
--- A file that now names another id, or whose id another file now names, is no longer that record.
+-- name: follow_written_ids
+-- A file that now names another id, or whose id another file now names, is no longer that record. Whatever names
+-- the id of a record that is leaving continues it.
 WITH parted AS (
     SELECT position, logical_id, kind, natural_key FROM arriving
     WHERE reason <> 'added'
@@ -86,13 +89,15 @@ WITH parted AS (
 INSERT INTO leaving SELECT logical_id, kind, natural_key FROM parted;
 WITH moves AS (
     SELECT DISTINCT ON (l.logical_id) a.position, l.logical_id, a.checksum = l.checksum AS same
-    FROM arriving a JOIN leaving l ON l.logical_id = a.wanted_id
+    FROM arriving a JOIN leaving l ON l.logical_id = a.wanted_id AND l.kind = a.kind
     WHERE a.reason = 'added' AND a.given ORDER BY l.logical_id, a.checksum = l.checksum DESC, a.position
 ), claimed AS (
     DELETE FROM leaving l USING moves WHERE l.logical_id = moves.logical_id
 )
 UPDATE arriving a SET reason = CASE WHEN same THEN 'moved' ELSE 'changed' END
 FROM moves WHERE a.position = moves.position;
+
+-- name: follow_moved_documents
 -- Copies of one text are paired in the order of their file names, which a move of their folders keeps.
 WITH moves AS (
     SELECT a.position, l.logical_id
@@ -130,7 +135,7 @@ FROM (SELECT position, given, row_number() OVER rivals AS place, first_value(pat
       WINDOW rivals AS (PARTITION BY logical_id ORDER BY given DESC, position)) ranked
 WHERE place > 1;
 UPDATE arriving
-SET logical_id = logical_id || '_' || left(rag.digest(%(source)s, kind, natural_key), 12)
+SET logical_id = rag.suffixed_id(%(tenant)s, logical_id, %(source)s, kind, natural_key)
 WHERE position IN (SELECT position FROM contested WHERE NOT given);
 UPDATE arriving SET reason = 'returned' WHERE position IN (SELECT position FROM contested WHERE given AND closed);
 WITH refused AS (
@@ -146,8 +151,12 @@ SELECT count(*) FROM leaving;
 
 -- name: hold_back_replacement
 -- Additions wait too: they would thin out the share of missing records until the refusal lifted by itself.
+-- So do moves, which may be onto the path of a record that stays open.
 DELETE FROM leaving;
-DELETE FROM arriving WHERE reason IN ('added', 'returned');
+DELETE FROM arriving a
+WHERE NOT EXISTS (SELECT FROM rag.records r
+                  WHERE r.tenant_id = %(tenant)s AND r.source = %(source)s AND r.latest AND r.valid_to IS NULL
+                    AND (r.logical_id, r.natural_key) = (a.logical_id, a.natural_key));
 
 -- name: apply_merge
 CREATE TEMP TABLE previous (logical_id text COLLATE "C", version int, valid_to timestamptz);

@@ -54,10 +54,20 @@ SELECT EXISTS (SELECT FROM rag.sources s JOIN jsonb_each_text(%(recipes)s) wante
     OR EXISTS (SELECT FROM rag.failures WHERE tenant_id = %(tenant)s AND step = 'embed');
 
 -- name: mark_settled
-UPDATE rag.tenants
-SET outstanding_since = NULL, attempts = 0, retry_at = NULL,
-    unfinished = unfinished AND EXISTS (SELECT FROM rag.sources WHERE tenant_id = %(tenant)s AND held)
-WHERE tenant_id = %(tenant)s;
+UPDATE rag.tenants SET outstanding_since = NULL, attempts = 0, retry_at = NULL WHERE tenant_id = %(tenant)s;
+
+-- name: close_valid_time
+-- A refused mass deletion may still be allowed at the same time.
+UPDATE rag.tenants SET unfinished = false
+WHERE tenant_id = %(tenant)s AND NOT EXISTS (SELECT FROM rag.sources WHERE tenant_id = %(tenant)s AND held);
+
+-- name: resume_model_change
+-- The tenant that the swap was waiting for may have left the configuration. Any other can make it.
+UPDATE rag.tenants SET outstanding_since = now()
+WHERE tenant_id = (SELECT tenant_id FROM rag.tenants WHERE tenant_id = ANY (%(ids)s::uuid[])
+                   ORDER BY prepared_model NULLS FIRST, name LIMIT 1)
+  AND (SELECT identity FROM rag.models WHERE served) <> %(identity)s
+  AND NOT EXISTS (SELECT FROM rag.tenants WHERE tenant_id = ANY (%(ids)s::uuid[]) AND outstanding_since IS NOT NULL);
 
 -- name: mark_synced
 UPDATE rag.tenants SET last_sync = clock_timestamp(), unreported = coalesce(%(unreported)s, unreported)
@@ -70,8 +80,10 @@ UPDATE rag.tenants SET unreported = NULL WHERE tenant_id = %(tenant)s;
 UPDATE rag.tenants SET replayed_commit = %(commit)s WHERE tenant_id = %(tenant)s;
 
 -- name: failures
+-- A source that has left the configuration is no longer read, but its texts are still embedded.
 SELECT step, source, path, reason FROM rag.failures
-WHERE tenant_id = %(tenant)s ORDER BY source, step <> 'scan', position;
+WHERE tenant_id = %(tenant)s AND (step = 'embed' OR source = ANY (%(sources)s::text[]))
+ORDER BY source, step <> 'scan', position;
 
 -- name: replace_failures
 DELETE FROM rag.failures

@@ -59,6 +59,10 @@ def test_every_command_prints_for_people_and_as_json_without_control_characters(
         ({"tenants": {"acme": {"sources": [DOCS | {"kind": "docs"}]}}}, "documents, table or graph"),
         ({"tenants": {"acme": {"language": "elvish"}}}, "no language 'elvish'"),
         ({"embedding": {"provider": "opneai"}}, "local or openai"),
+        ({"embedding": {"api_key_env": "sk-sesame"}}, "name of the variable"),
+        ({"max_tokens": 100}, "a setting of `chunking`"),
+        ({"database_url": "${DATABASE:-other}"}, "no defaults"),
+        ({"tenants": {"acme": {"sources": DOCS}}}, "must be a list"),
         ({"tenants": {"a/b": {}}}, "not a valid name"),
         ({"database_url": "${NOT_SET_ANYWHERE}"}, "NOT_SET_ANYWHERE is not set"),
         ({"database_url": "localhost:5432"}, "URL is not valid"),
@@ -74,6 +78,8 @@ def test_a_wrong_setting_exits_with_2_and_names_the_remedy(project, cli, setting
     [
         ("search x --tenant nobody", "has: acme"),
         ("search x --where oops", "audience=staff"),
+        ("search x -k many", "invalid int"),
+        ("eval rag_assets.yaml", "Line 1 of rag_assets.yaml is not valid JSON"),
         ("search x -k 0", "k must be"),
         ("records --as-of yesterday", "not a time"),
         ("prune --before 2020-01-01", "--yes"),
@@ -83,6 +89,13 @@ def test_a_wrong_setting_exits_with_2_and_names_the_remedy(project, cli, setting
 )
 def test_bad_usage_exits_with_2(cli, command, message):
     assert message in json.loads(cli(*command.split(), "--json", exits=2).out)["error"]
+
+
+def test_blank_keys_and_other_letter_case_are_accepted(project):
+    project.configure(embedding={"provider": "OpenAI"})
+    project.tenant("acme", DOCS | {"kind": "Documents", "tags": None, "exclude": None}, language=None)
+    project.write("docs/a.md", "Text.")
+    assert project.sync().added == 1
 
 
 def test_an_unreachable_database_is_one_message_without_the_password(project, cli):

@@ -217,3 +217,10 @@ def test_rows_that_another_program_wrote_are_left_alone(project):
     project.sync(full=True)
     assert project.serves("Mine.")
     assert project.kb.verify().violations == []
+
+
+def test_front_matter_is_read_as_people_type_it(project):
+    project.write("docs/a.md", "---\nTitle: Refunds: a guide\nID: refunds\nTags: [policy]\n---\nText.")
+    project.sync()
+    (record,) = project.kb.records()
+    assert (record.logical_id, record.title, record.tags) == ("refunds", "Refunds: a guide", ["policy"])

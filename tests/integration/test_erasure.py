@@ -41,6 +41,7 @@ def test_a_suppressed_record_stays_out_when_edited_or_moved(project, private):
     project.kb.erase("private", suppress=True)
     project.sync(full=True)
     moved = private.rename(private.with_name("moved.md"))
+    project.tenant("acme", DOCS | {"tags": ["reread"]})
     project.sync()
     moved.rename(private).write_text("Quokka, edited.")
     project.sync()

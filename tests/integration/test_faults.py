@@ -11,7 +11,8 @@ import pytest
 from rag_assets import KnowledgeBase, postgres
 from rag_assets.deployment import Deployment
 from rag_assets.pipeline.run import Options
-from rag_assets.pipeline.sync import sync_tenant
+from rag_assets.pipeline.stages import STAGES, run_stage
+from rag_assets.pipeline.sync import open_run, sync_tenant
 from tests.support.project import DOCS, FILLER
 
 
@@ -215,3 +216,34 @@ def test_tenants_from_adds_customers_and_outlasts_its_database(project):
         app.execute("DROP TABLE c")
     reports = project.kb.sync().tenants
     assert reports["seven"].unchanged == 1 and reports["(tenants_from)"].failures
+
+
+def test_a_model_that_rejects_many_texts_is_not_swapped_in(project):
+    write_notes(project, "apple")
+    project.sync()
+    project.service.reject("apple")
+    project.configure(embedding={"model": "picky"})
+    assert "rejected 24 texts" in project.sync(failing=True).failures[0].reason
+    assert project.kb.search("note", mode="vector")[0].metadata["embed_model"] == "small"
+
+
+def test_a_past_search_between_two_stages_cites_the_version_that_it_quotes(project):
+    project.write("docs/a.md", "Apples.")
+    project.sync()
+    project.write("docs/a.md", "Pears.")
+    deployment, seen = Deployment(project.path), []
+    with open_run(deployment, deployment.tenant("acme"), Options()) as run:
+        for stage in STAGES:
+            run_stage(run, stage)
+            seen += [
+                (hit.version, hit.content) for hit in project.kb.search("apples pears", as_of="2999-01-01")
+            ]
+    assert seen == [(1, "Apples.")] * 5 + [(2, "Pears.")] * 2
+
+
+def test_a_sync_that_ended_with_failures_has_still_used_its_time(project):
+    project.service.reject("forbidden")
+    project.write("docs/a.md", "This is forbidden.")
+    project.sync(at="2020-01-01", failing=True)
+    project.write("docs/a.md", "Allowed.")
+    assert "not after" in project.sync(at="2020-01-01", failing=True).failures[0].reason

@@ -138,8 +138,30 @@ def test_replay_resumes_and_can_keep_one_commit_a_month(repository):
 
     deployment = Deployment(repository.path)
     with pytest.raises(RagAssetsError, match="interrupted"):
-        replay(deployment, deployment.tenant("acme"), "docs", "month", Options(progress=interrupt))
+        replay(deployment, deployment.tenant("acme"), ["docs"], "month", Options(progress=interrupt))
     assert "replay was interrupted" in repository.sync(failing=True).failures[0].reason
     repository.run("replay", "--source", "docs", "--every", "month")
     assert [content for _, content in contents(repository, "a")] == ["Limit 2.", "Limit 3."]
     assert repository.kb.verify().violations == []
+
+
+def test_sources_in_one_repository_are_replayed_together(repository):
+    repository.tenant("acme", DOCS | {"path": "docs/a.md"}, DOCS | {"name": "later", "path": "docs/b.md"})
+    repository.run("replay", "--source", "docs", "--source", "later")
+    assert (paths(repository, as_of="2020-02-15"), paths(repository)) == (["a.md"], ["a.md", "b.md"])
+
+
+@pytest.mark.parametrize("pattern", ["sub/*.{md,txt}", "sub\\", "SUB\\*", "./sub/**"])
+def test_patterns_are_read_as_people_write_them(project, pattern):
+    project.tenant("acme", DOCS | {"include": pattern})
+    for name in ("a.md", "sub/b.md", "sub/c.txt"):
+        project.write(f"docs/{name}", name)
+    project.sync()
+    assert paths(project) == ["sub/b.md", "sub/c.txt"]
+
+
+def test_a_source_that_matches_no_file_says_so(project, caplog):
+    project.write("docs/table.csv", "a,b")
+    project.sync()
+    assert "no file of a kind that it reads" in caplog.text
+    assert project.kb.status().tenants["acme"].warnings == ["The source docs has no records."]

@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 from urllib.parse import urlsplit
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -208,3 +209,34 @@ def test_an_exported_graph_loads_back_unchanged(project):
         {(r.logical_id, r.checksum) for r in project.kb.records(name)} for name in ("acme", "copy")
     )
     assert original == copy
+
+
+def test_a_table_that_pandas_saves_in_other_ways_makes_no_version(project):
+    frame = pd.DataFrame({"team": [1, 2], "q": "a", "day": pd.to_datetime(["2024-03-04", "2024-05-06"])})
+    frame.to_csv(project.folder / "b.csv", index=False)
+    frame.to_excel(project.folder / "b.xlsx", index=False)
+    frame.astype({"team": float}).to_csv(project.folder / "floats.csv", index=False)
+    for path in ("b.csv", "b.xlsx", "floats.csv"):
+        project.tenant("acme", BUDGETS | {"path": path})
+        project.sync()
+    assert [record.record_id for record in project.kb.records()] == ["budget_1_a_v1", "budget_2_a_v1"]
+
+
+def test_a_workbooks_number_keeps_the_zeros_that_it_shows(project):
+    workbook = openpyxl.Workbook()
+    for row in (["team", "q", "zip"], ["a", "1", 1234], ["b", "1", 54321]):
+        workbook.active.append(row)
+    workbook.active["C2"].number_format = workbook.active["C3"].number_format = "00000"
+    workbook.save(project.folder / "b.xlsx")
+    project.tenant("acme", BUDGETS | {"path": "b.xlsx"})
+    project.sync()
+    assert [row["zip"] for row in fields(project).values()] == ["01234", "54321"]
+
+
+def test_dropping_a_column_that_edges_need_fails_the_file_and_closes_nothing(project):
+    project.tenant("acme", BUDGETS | {"edges": [{"relation": "AT", "to": "{site}"}]})
+    project.write("b.csv", "team,q,site\na,1,lyon\n")
+    project.sync()
+    project.write("b.csv", "team,q\na,1\n")
+    assert "no column 'site'" in project.sync(failing=True).failures[0].reason
+    assert [record.version for record in project.kb.records()] == [1, 1]

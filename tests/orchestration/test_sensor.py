@@ -132,3 +132,14 @@ def test_a_failed_run_is_posted_to_the_webhook(project, daemon):
     assert (posted[0]["tenant"], posted[0]["run_id"]) == ("acme", result.run_id)
     assert posted[0]["reason"].startswith("The embedding service answered HTTP 401")
     assert "sesame" not in str(refusal.value)
+
+
+def test_a_new_model_is_swapped_in_when_the_tenant_it_waited_for_leaves(project, daemon):
+    project.tenant("leaver", DOCS)
+    daemon.step()
+    project.configure(embedding={"model": "large"})
+    project.sync()
+    del project.config["tenants"]["leaver"]
+    project.configure()
+    assert [list(daemon.step()) for _ in range(3)] == [[], ["acme"], []]
+    assert project.sql("SELECT DISTINCT metadata ->> 'embed_model' FROM rag_chunks") == [("large",)]
