@@ -11,17 +11,20 @@ from rag_assets.errors import RagAssetsError
 from rag_assets.postgres import account, programs
 
 ROLE = DATABASE = "rag_assets"
+MEMORY_MB = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
 SETTINGS = {
     "listen_addresses": "127.0.0.1",
     "unix_socket_directories": "",
     "max_connections": "200",
-    "shared_buffers": "512MB",
+    "shared_buffers": f"{min(max(MEMORY_MB // 8, 128), 2048)}MB",
     "work_mem": "32MB",
     "maintenance_work_mem": "512MB",
     "max_wal_size": "4GB",
     "checkpoint_timeout": "15min",
     "random_page_cost": "1.1",
     "jit": "off",
+    # For users' own queries, which the default of 40 would leave with poor recall.
+    "hnsw.ef_search": "300",
     # A statement on every tenant locks each partition and each of its indexes.
     "max_locks_per_transaction": "512",
     # A container's /dev/shm is too small for a parallel index build.

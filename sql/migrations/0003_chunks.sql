@@ -49,6 +49,7 @@ CREATE TABLE rag.chunks (
     ) STORED
 ) WITH (toast_tuple_target = 8160);
 CREATE INDEX chunks_by_record ON rag.chunks (tenant_id, logical_id);
+CREATE INDEX closed_chunks ON rag.chunks (tenant_id, valid_to) WHERE valid_to IS NOT NULL;
 CREATE INDEX closed_chunks_fts ON rag.chunks USING gin (content_tsv) WHERE valid_to IS NOT NULL;
 
 -- The receipt of chunking: how far each searchable record has come.
@@ -106,6 +107,7 @@ CREATE INDEX rag_chunks_tenant_fts ON public.rag_chunks USING gin (content_tsv)
     WITH (gin_pending_list_limit = 32768);
 CREATE INDEX rag_chunks_metadata ON public.rag_chunks USING gin (metadata jsonb_path_ops);
 CREATE INDEX rag_chunks_tenant ON public.rag_chunks (tenant_id);
+CREATE INDEX rag_chunks_record ON public.rag_chunks (logical_id);
 CREATE TABLE rag.served_elsewhere PARTITION OF public.rag_chunks DEFAULT;
 
 -- What rag_documents should hold for a version of a record.

@@ -54,25 +54,30 @@ LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     chunks bigint := (SELECT served_chunks FROM rag.tenants WHERE tenant_id = tenant);
     dimensions int := (SELECT atttypmod FROM pg_attribute WHERE attrelid = name::regclass AND attname = 'embedding');
+    -- A large graph needs twice the care, and so twice the time, to keep its recall.
+    care int := CASE WHEN chunks < 30000 THEN 64 ELSE 128 END;
+    graph regclass;
 BEGIN
     PERFORM gin_clean_pending_list(indexrelid) FROM pg_index
     WHERE indrelid = name::regclass AND pg_get_indexdef(indexrelid) LIKE '%USING gin%';
     IF loaded * 10 > chunks THEN
         EXECUTE format('ANALYZE %s (id, tenant_id, document_id, logical_id, valid_from)', name);
     END IF;
+    SELECT indexrelid INTO graph FROM pg_index
+    WHERE indrelid = name::regclass AND pg_get_indexdef(indexrelid) LIKE '%USING hnsw%';
+    IF care > 64 AND pg_get_indexdef(graph) LIKE '%''64''%' THEN
+        EXECUTE format('ALTER INDEX %s SET (ef_construction = %s)', graph, care);
     -- Below this size an exact scan is fast enough, and never misses.
-    IF chunks >= 10000 AND NOT EXISTS (
-        SELECT FROM pg_index WHERE indrelid = name::regclass AND pg_get_indexdef(indexrelid) LIKE '%USING hnsw%'
-    ) THEN
+    ELSIF graph IS NULL AND chunks >= 10000 THEN
         -- A graph that outgrows this memory is built many times slower.
         PERFORM set_config('maintenance_work_mem', greatest(
             pg_size_bytes(current_setting('maintenance_work_mem')),
             least(chunks * (dimensions * 4 + 1000), 2e9)::bigint
         ) / 1024 || 'kB', true);
         EXECUTE format(
-            'CREATE INDEX ON %s USING hnsw (%s %s_cosine_ops) WHERE embedding IS NOT NULL',
+            'CREATE INDEX ON %s USING hnsw (%s %s_cosine_ops) WITH (ef_construction = %s) WHERE embedding IS NOT NULL',
             name, rag.indexed_form('embedding', dimensions),
-            CASE WHEN dimensions > 2000 THEN 'halfvec' ELSE 'vector' END);
+            CASE WHEN dimensions > 2000 THEN 'halfvec' ELSE 'vector' END, care);
     END IF;
 END $$;
 

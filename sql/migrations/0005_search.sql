@@ -5,7 +5,8 @@ CREATE TYPE rag.scope AS (
     tenant   uuid,
     as_of    timestamptz,
     model_id int,
-    filtered boolean,
+    records  text[],   -- if set, the only logical ids that can match
+    filtered boolean,  -- the filters below have still to be applied
     tags     text[],
     sources  text[],
     matching jsonpath
@@ -24,26 +25,29 @@ CREATE TYPE rag.hit AS (
 );
 
 -- With no time: what is served. With one: the chunks valid then, whether served, closed or not yet published.
-CREATE FUNCTION rag.chunks_at(s rag.scope) RETURNS SETOF rag.candidate
+-- Of the served chunks, only those in `shortlist` are given, if there is one.
+CREATE FUNCTION rag.chunks_at(s rag.scope, shortlist uuid[]) RETURNS SETOF rag.candidate
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT id, logical_id, chunk_index, content, token_count, metadata, content_tsv, embedding
     FROM public.rag_chunks
     WHERE tenant_id = s.tenant AND logical_id IS NOT NULL
+      AND (shortlist IS NULL OR id = ANY (shortlist)) AND (s.records IS NULL OR logical_id = ANY (s.records))
       AND (s.as_of IS NULL OR valid_from <= s.as_of AND logical_id NOT IN (
           SELECT logical_id FROM rag.chunked WHERE tenant_id = s.tenant AND NOT published))
     UNION ALL
-    SELECT chunk_id, logical_id, chunk_index, content, token_count, metadata, content_tsv,
-           (SELECT embedding FROM rag.vectors v
-            WHERE v.tenant_id = s.tenant AND v.model_id = s.model_id AND v.text_hash = c.text_hash)
+    SELECT chunk_id, logical_id, chunk_index, content, token_count, metadata, content_tsv, embedding
     FROM rag.chunks c
-    WHERE tenant_id = s.tenant AND valid_from <= s.as_of AND valid_to > s.as_of
+    LEFT JOIN rag.vectors v ON v.tenant_id = s.tenant AND v.model_id = s.model_id AND v.text_hash = c.text_hash
+    WHERE c.tenant_id = s.tenant AND valid_from <= s.as_of AND valid_to > s.as_of
+      AND (s.records IS NULL OR logical_id = ANY (s.records))
     UNION ALL
     SELECT chunk_id, logical_id, chunk_index, content, token_count, metadata, rag.lexemes(language, content),
            (SELECT embedding FROM rag.vectors v
             WHERE v.tenant_id = s.tenant AND v.model_id = s.model_id AND v.text_hash = c.text_hash)
     FROM (SELECT * FROM rag.chunks
           WHERE tenant_id = s.tenant AND valid_from <= s.as_of AND valid_to IS NULL AND logical_id = ANY (ARRAY(
-              SELECT logical_id FROM rag.chunked WHERE tenant_id = s.tenant AND NOT published))
+              SELECT logical_id FROM rag.chunked
+              WHERE tenant_id = s.tenant AND NOT published AND (s.records IS NULL OR logical_id = ANY (s.records))))
           OFFSET 0) c
 $$;
 
@@ -60,11 +64,11 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
       AND (valid_to IS NULL OR valid_to > s.as_of OR r.version = k.version AND k.chunks > 0)
 $$;
 
-CREATE FUNCTION rag.candidates(s rag.scope) RETURNS SETOF rag.candidate
+CREATE FUNCTION rag.candidates(s rag.scope, shortlist uuid[] DEFAULT NULL) RETURNS SETOF rag.candidate
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT * FROM rag.chunks_at(s) WHERE NOT s.filtered
+    SELECT * FROM rag.chunks_at(s, shortlist) WHERE NOT s.filtered
     UNION ALL
-    SELECT c.* FROM rag.chunks_at(s) c JOIN rag.documents_at(s) d ON d.logical_id = c.logical_id
+    SELECT c.* FROM rag.chunks_at(s, shortlist) c JOIN rag.documents_at(s) d ON d.logical_id = c.logical_id
     WHERE s.filtered
       AND (s.tags IS NULL OR d.tags @> s.tags)
       AND (s.sources IS NULL OR d.source = ANY (s.sources))
@@ -87,33 +91,61 @@ LANGUAGE sql STABLE AS $$
     FROM jsonb_each(wanted)
 $$;
 
+-- A filter that few records pass becomes a list of them, whose chunks an index finds.
+CREATE FUNCTION rag.narrowed(s rag.scope, filter jsonb) RETURNS rag.scope
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    few CONSTANT int := 2000;
+    of_chunks CONSTANT text[] := '{heading,section,page,embed_model,embed_version}';
+    of_records jsonpath := rag.as_condition(filter - of_chunks);
+    passing text[];
+BEGIN
+    IF num_nonnulls(s.tags, s.sources, of_records) > 0 THEN
+        passing := ARRAY(
+            SELECT logical_id FROM rag.documents_at(s) d
+            WHERE (s.tags IS NULL OR d.tags @> s.tags) AND (s.sources IS NULL OR d.source = ANY (s.sources))
+              AND (of_records IS NULL OR d.metadata @@ of_records)
+            LIMIT few + 1);
+    END IF;
+    IF cardinality(passing) <= few THEN
+        s.records := passing;
+        s.filtered := coalesce(filter ?| of_chunks, false);
+    END IF;
+    RETURN s;
+END $$;
+
 CREATE FUNCTION rag.nearest(s rag.scope, probe vector, wanted int) RETURNS rag.ranked[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    breadth int := least(1000, greatest(200, wanted * CASE WHEN s.filtered THEN 10 ELSE 2 END));
+    thinned boolean := s.filtered OR s.records IS NOT NULL;
+    breadth int := least(1000, greatest(300, wanted * CASE WHEN thinned THEN 10 ELSE 2 END));
     usual_breadth text := current_setting('hnsw.ef_search', true);
-    near uuid[];
+    shortlist uuid[];
+    farthest float8;
     best rag.ranked[];
 BEGIN
-    IF s.as_of IS NULL AND wanted <= breadth THEN
+    IF wanted <= breadth AND (s.records IS NULL OR (
+        SELECT sum(chunks) > 10000 FROM rag.chunked WHERE tenant_id = s.tenant AND logical_id = ANY (s.records)
+    )) THEN
         PERFORM set_config('hnsw.ef_search', breadth::text, true);
         EXECUTE format(
-            'SELECT ARRAY(SELECT id FROM public.rag_chunks WHERE tenant_id = $1 AND embedding IS NOT NULL
-                          ORDER BY %s <=> %s LIMIT $3)',
+            'SELECT array_agg(id), max(distance) FROM (
+                 SELECT id, %s <=> %s AS distance FROM public.rag_chunks
+                 WHERE tenant_id = $1 AND embedding IS NOT NULL ORDER BY distance LIMIT $3) top',
             rag.indexed_form('embedding', vector_dims(probe)), rag.indexed_form('$2', vector_dims(probe))
-        ) INTO near USING s.tenant, probe, breadth;
+        ) INTO shortlist, farthest
+        USING s.tenant, probe, CASE WHEN thinned OR s.as_of IS NOT NULL THEN breadth ELSE wanted + 20 END;
         PERFORM set_config('hnsw.ef_search', usual_breadth, true);
     END IF;
-    -- If too few of the index's answers pass the filters, or there were none, scan.
+    -- The shortlist speaks only for what is as near as its farthest. If too little of that passes, scan.
     LOOP
         best := ARRAY(
             SELECT (chunk_id, score)::rag.ranked
-            FROM (SELECT chunk_id, 1 - (embedding <=> probe) AS score FROM rag.candidates(s)
-                  WHERE near IS NULL OR chunk_id = ANY (near)
+            FROM (SELECT chunk_id, 1 - (embedding <=> probe) AS score FROM rag.candidates(s, shortlist)
                   ORDER BY score DESC NULLS LAST, logical_id, chunk_index LIMIT wanted) top
             WHERE score <> 'NaN');
-        EXIT WHEN near IS NULL OR cardinality(best) = wanted;
-        near := NULL;
+        EXIT WHEN shortlist IS NULL OR 1 - (best[wanted]).score <= farthest + 1e-6;
+        shortlist := NULL;
     END LOOP;
     RETURN best;
 END $$;
@@ -180,6 +212,8 @@ CREATE FUNCTION rag.search(s rag.scope, query text, probe vector, k int) RETURNS
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     pool int := greatest(k, 100);
+    by_words rag.ranked[];
+    by_vector rag.ranked[];
     best rag.ranked[];
     ids uuid[];
 BEGIN
@@ -188,10 +222,12 @@ BEGIN
     ELSIF query IS NULL THEN
         best := rag.nearest(s, probe, k);
     ELSE
+        -- Apart from the query, whose planner would otherwise run each once more to estimate its size.
+        by_words := rag.best_matches(s, query, pool, k);
+        by_vector := rag.nearest(s, probe, pool);
         best := ARRAY(
             SELECT (chunk_id, sum(score) / 2)::rag.ranked
-            FROM (SELECT * FROM rag.min_max(rag.best_matches(s, query, pool, k))
-                  UNION ALL SELECT * FROM rag.min_max(rag.nearest(s, probe, pool))) both_rankings
+            FROM (SELECT * FROM rag.min_max(by_words) UNION ALL SELECT * FROM rag.min_max(by_vector)) both_rankings
             GROUP BY chunk_id ORDER BY sum(score) DESC FETCH FIRST (k) ROWS WITH TIES);
     END IF;
     ids := ARRAY(SELECT chunk_id FROM unnest(best));
@@ -199,7 +235,7 @@ BEGIN
     RETURN QUERY
     WITH found AS MATERIALIZED (
         SELECT chunk_id, logical_id, chunk_index, content, metadata, embedding <=> probe AS distance
-        FROM rag.chunks_at(s) WHERE chunk_id = ANY (ids)
+        FROM rag.chunks_at(s, ids) WHERE chunk_id = ANY (ids)
     )
     SELECT c.chunk_id, rag.record_id(r.kind, r.logical_id, r.version), r.logical_id, r.version, r.source,
            r.source_path, r.body ->> 'title', c.content, ranked.score, c.distance,
@@ -245,9 +281,10 @@ BEGIN
         RAISE SQLSTATE 'RA002' USING MESSAGE = format('History before %s was pruned.', pruned_before);
     END IF;
 
-    s := (tenant_id, as_of, served.model_id, false, nullif(tags, '{}'), nullif(sources, '{}'),
+    s := (tenant_id, as_of, served.model_id, NULL, false, nullif(tags, '{}'), nullif(sources, '{}'),
           rag.as_condition(filter));
     s.filtered := num_nonnulls(s.tags, s.sources, s.matching) > 0;
+    s := rag.narrowed(s, filter);
     RETURN QUERY SELECT * FROM rag.search(s, left(query, 10000), embedding, least(k, 100000));
 END $$;
 REVOKE EXECUTE ON FUNCTION public.rag_search FROM PUBLIC;

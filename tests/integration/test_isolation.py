@@ -63,7 +63,7 @@ def test_the_parts_of_search_give_a_reader_nothing_of_another_tenant(project, re
     with psycopg.connect(reader_url) as reader:
         for tenant, expected in [("acme", 0), ("other", 1)]:
             reader.execute("SELECT set_config('app.tenant_id', %s, true)", [str(project.tenant_id(tenant))])
-            chunks = "SELECT FROM rag.chunks_at((%s, now(), 1, false, NULL, NULL, NULL))"
+            chunks = "SELECT FROM rag.chunks_at((%s, now(), 1, NULL, false, NULL, NULL, NULL), NULL)"
             assert reader.execute(chunks, [project.tenant_id("other")]).rowcount == expected
 
 
