@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 from rag_assets.config.settings import Source
-from rag_assets.digests import canonical_json, digest
+from rag_assets.digests import digest
 from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.models import Failure
 from rag_assets.pipeline.observing import UNKNOWN, File, size_limit
@@ -25,28 +26,21 @@ COUNTED_AS = {"added": "added", "returned": "added", "deleted": "deleted"}
 LONGEST_ID = 500
 CHANGES_SHOWN = 50
 LARGE_MERGE = 5000
-# Kind, natural key, wanted id, whether the user wrote it, checksum, body and line.
-Staged = tuple[str, str, str | None, bool, str | None, str | None, int | None]
+# What precedes the text in Postgres's binary form of jsonb.
+JSONB_VERSION = b"\x01"
+# Kind, natural key, wanted id, whether the user wrote it, body and line.
+Staged = tuple[str, str, str | None, bool, bytes | None, int | None]
 
 
 def staged(
     kind: str, key: str, wanted_id: str, body: Json, line: int | None, *, given: bool = False
 ) -> Staged:
-    text = canonical_json(body)
-    return (
-        kind,
-        key,
-        wanted_id if given else short_id(wanted_id),
-        given,
-        sha256(text.encode()).hexdigest(),
-        text,
-        line,
-    )
+    return kind, key, wanted_id if given else short_id(wanted_id), given, JSONB_VERSION + to_json(body), line
 
 
 def kept(kind: str, key: str) -> Staged:
     """Keeps a record open when its row cannot be read."""
-    return kind, key, None, False, None, None, None
+    return kind, key, None, False, None, None
 
 
 def short_id(derived: str) -> str:
@@ -102,8 +96,8 @@ class Merge:
     def stage(
         self, rows: Iterable[Staged], path: str | None, checksum: str | None, parser: str | None
     ) -> None:
-        """What has no file behind it is its own source."""
-        self.run.db.copy("copy_incoming", ((*row, path, checksum or row[4], parser) for row in rows))
+        origin = (path, checksum, parser)
+        self.run.db.copy("copy_incoming", (row + origin for row in rows))
 
     def fail(self, path: str | None, reason: str, line: int | None = None) -> None:
         if len(self.failures) <= MOST_FAILURES:

@@ -19,6 +19,8 @@ SETTINGS = {
     "shared_buffers": f"{min(max(MEMORY_MB // 8, 128), 2048)}MB",
     "work_mem": "32MB",
     "maintenance_work_mem": "512MB",
+    "wal_buffers": "64MB",
+    "wal_init_zero": "off",
     "max_wal_size": "4GB",
     "checkpoint_timeout": "15min",
     "random_page_cost": "1.1",

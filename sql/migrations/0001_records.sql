@@ -116,9 +116,9 @@ CREATE TABLE rag.records (
     source_path     text,
     source_checksum text,
     parser          text,
-    from_id         text COLLATE "C" GENERATED ALWAYS AS (body ->> 'from_id') STORED,
-    relation        text GENERATED ALWAYS AS (body ->> 'relation') STORED,
-    to_id           text COLLATE "C" GENERATED ALWAYS AS (body ->> 'to_id') STORED,
+    from_id         text COLLATE "C",  -- copied from an edge's body: under row-level security, only columns use indexes
+    relation        text,
+    to_id           text COLLATE "C",
     body            jsonb NOT NULL,
     content         text,
     PRIMARY KEY (tenant_id, logical_id, version),

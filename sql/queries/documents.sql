@@ -16,9 +16,9 @@ COPY rag.parsed_files (tenant_id, source, path, stamp, parser, problem, wanted_i
 FROM STDIN (FORMAT BINARY);
 
 -- name: stage_documents
--- Unchanged and broken files are staged with no checksum, which keeps their records as they are.
-INSERT INTO incoming (kind, natural_key, wanted_id, given, checksum, body, content, path, source_checksum, parser)
-SELECT 'document', f.path, p.wanted_id, p.given, p.checksum, p.body, p.content, f.path, f.checksum, p.parser
+-- Unchanged and broken files are staged with no body, which keeps their records as they are.
+INSERT INTO incoming (kind, natural_key, wanted_id, given, text_checksum, body, content, path, source_checksum, parser)
+SELECT 'document', f.path, p.wanted_id, p.given, p.checksum, p.body::jsonb, p.content, f.path, f.checksum, p.parser
 FROM rag.files f
 LEFT JOIN rag.parsed_files p ON p.tenant_id = %(tenant)s AND p.source = %(source)s AND p.path = f.path
 WHERE f.tenant_id = %(tenant)s AND f.source = %(source)s

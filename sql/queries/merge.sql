@@ -2,7 +2,8 @@
 -- with its open records, giving `arriving` (new versions) and `leaving` (closings), which are then applied.
 
 -- name: start_merge
--- A row with no checksum says only that its key is still there.
+-- A row with no body says only that its key is still there. Postgres spells equal JSON one way, and hashes it
+-- while the reader is busy with the next rows.
 CREATE TEMP TABLE incoming (
     position        bigint GENERATED ALWAYS AS IDENTITY (CACHE 1000),
     line            bigint,
@@ -10,18 +11,21 @@ CREATE TEMP TABLE incoming (
     kind            text,
     natural_key     text COLLATE "C",
     wanted_id       text COLLATE "C",
-    checksum        text COLLATE "C",
+    checksum        text COLLATE "C" GENERATED ALWAYS AS (
+        CASE WHEN body IS NOT NULL THEN coalesce(text_checksum, encode(sha256(jsonb_send(body)), 'hex')) END
+    ) STORED,
+    text_checksum   text,
     path            text,
     source_checksum text,
     parser          text,
-    body            text,
+    body            jsonb,
     content         text
 );
 ALTER TABLE incoming ALTER content SET STORAGE EXTERNAL;
 
 -- name: copy_incoming
--- types: text text text bool text text int8 text text text
-COPY incoming (kind, natural_key, wanted_id, given, checksum, body, line, path, source_checksum, parser)
+-- types: text text text bool bytea int8 text text text
+COPY incoming (kind, natural_key, wanted_id, given, body, line, path, source_checksum, parser)
 FROM STDIN (FORMAT BINARY);
 
 -- name: drop_suppressed
@@ -37,16 +41,21 @@ WHERE EXISTS (SELECT FROM rag.tombstones WHERE tenant_id = %(tenant)s)
 -- name: settle_duplicates
 -- Equal rows become one. Rows that share a key and differ are all set aside, and returned.
 ANALYZE incoming (kind, natural_key, given);
-WITH repeated AS (
+WITH twice AS MATERIALIZED (
+    SELECT natural_key FROM incoming GROUP BY natural_key HAVING count(*) > 1
+), repeated AS (
     SELECT kind, natural_key, min(checksum) <> max(checksum) AS conflicting,
            coalesce(min(position) FILTER (WHERE checksum IS NOT NULL), min(position)) AS first
-    FROM incoming GROUP BY kind, natural_key HAVING count(*) > 1
+    FROM incoming
+    WHERE EXISTS (TABLE twice) AND natural_key IN (TABLE twice)
+    GROUP BY kind, natural_key HAVING count(*) > 1
 ), emptied AS (
-    UPDATE incoming i SET checksum = NULL FROM repeated r WHERE r.conflicting AND i.position = r.first
+    UPDATE incoming i SET body = NULL FROM repeated r
+    WHERE EXISTS (TABLE twice) AND r.conflicting AND i.position = r.first
     RETURNING i.position, i.path, i.line
 ), removed AS (
     DELETE FROM incoming i USING repeated r
-    WHERE i.kind = r.kind AND i.natural_key = r.natural_key AND i.position <> r.first
+    WHERE EXISTS (TABLE twice) AND i.kind = r.kind AND i.natural_key = r.natural_key AND i.position <> r.first
     RETURNING i.position, i.path, i.line, i.natural_key, r.first
 )
 SELECT removed.path, removed.line, removed.natural_key, emptied.path AS first_path, emptied.line AS first_line
@@ -171,10 +180,13 @@ WITH closed AS (
 )
 INSERT INTO previous SELECT * FROM closed;
 INSERT INTO rag.records (tenant_id, logical_id, version, valid_from, recorded_at, kind, source, natural_key,
-                         checksum, change_reason, run_id, source_path, source_checksum, parser, body, content)
+                         checksum, change_reason, run_id, source_path, source_checksum, parser, body, content,
+                         from_id, relation, to_id)
 SELECT %(tenant)s, a.logical_id, coalesce(p.version, 0) + 1, greatest(%(at)s, p.valid_to), now(), a.kind,
-       %(source)s, a.natural_key, a.checksum, a.reason, %(run_id)s, a.path, a.source_checksum, a.parser,
-       a.body::jsonb, a.content
+       %(source)s, a.natural_key, a.checksum, a.reason, %(run_id)s, a.path,
+       coalesce(a.source_checksum, a.checksum), a.parser, a.body, a.content,
+       CASE WHEN kind = 'edge' THEN body ->> 'from_id' END, CASE WHEN kind = 'edge' THEN body ->> 'relation' END,
+       CASE WHEN kind = 'edge' THEN body ->> 'to_id' END
 FROM arriving a LEFT JOIN previous p USING (logical_id);
 UPDATE rag.tenants
 SET changed_at = greatest(changed_at, %(at)s, (SELECT max(valid_to) FROM previous)), unfinished = true
