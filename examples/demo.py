@@ -1,6 +1,6 @@
 """Loads two tenants through Dagster, edits their sources, and asks the same question now and in the past.
 
-It works on a copy of `sample/`, in the folder given or else in `.demo/`.
+It works on a copy of `sample/`, in the new folder given or else in `.demo/`.
 """
 
 import shlex
@@ -27,7 +27,7 @@ def edit(path: str, old: str, new: str) -> None:
 
 
 def main() -> None:
-    if (FOLDER / "acme/budgets.csv").exists():
+    if not sys.argv[1:] and FOLDER.exists():
         run("db stop")
         shutil.rmtree(FOLDER)
     shutil.copytree(HERE / "sample", FOLDER)

@@ -26,7 +26,6 @@ CHUNK_COLUMNS = [
 
 
 class Asset(NamedTuple):
-    group: str
     upstream: list[str]
     description: str
     table: str | None = None
@@ -34,13 +33,11 @@ class Asset(NamedTuple):
 
 
 def _records(description: str, *columns: tuple[str, str, str], upstream: tuple[str, ...] = ()) -> Asset:
-    return Asset(
-        "records", ["raw_sources", *upstream], description, "rag_records", (*VERSION_COLUMNS, *columns)
-    )
+    return Asset(["raw_sources", *upstream], description, "rag_records", (*VERSION_COLUMNS, *columns))
 
 
 ASSETS = {
-    "raw_sources": Asset("sources", [], "The checksum of every file and query in the tenant's sources."),
+    "raw_sources": Asset([], "The checksum of every file and query in the tenant's sources."),
     "document_records": _records(
         "Every version of every document, with the time it was valid.",
         ("source_path", "text", "Relative to the source"),
@@ -68,7 +65,6 @@ ASSETS = {
         upstream=("document_records", "structured_records", "graph_nodes"),
     ),
     "chunks": Asset(
-        "search",
         ["document_records", "structured_records", "graph_nodes"],
         "Searchable records, cut so that an edit changes few chunks. They are served once embedded.",
         "rag_chunks",
@@ -80,7 +76,6 @@ ASSETS = {
         ),
     ),
     "embeddings": Asset(
-        "search",
         ["chunks"],
         "A vector for each new text. Each document then switches to its new version in one transaction.",
         "rag_chunks",
@@ -100,7 +95,7 @@ def asset_specs(names: Names) -> list[dg.AssetSpec]:
             names.key(name),
             deps=[names.key(upstream) for upstream in asset.upstream],
             description=asset.description,
-            group_name=names.of(asset.group),
+            group_name=names.of("knowledge_base"),
             kinds={"postgres"} if asset.table else {"file", "sql"},
             metadata=_schema(asset) if asset.table else {},
             partitions_def=names.tenants,

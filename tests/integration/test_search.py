@@ -8,7 +8,7 @@ from mcp import Client, StdioServerParameters
 
 from rag_assets import RagAssetsError, UsageError
 from tests.support.embedding_service import embed
-from tests.support.project import DOCS
+from tests.support.project import DOCS, FILLER
 
 MODES = ["lexical", "vector", "hybrid"]
 
@@ -105,6 +105,39 @@ def test_filters_apply_before_the_cut(project, mode):
     for options in [{"tags": ["rare"]}, {"sources": ["wiki"]}, {"where": {"year": "2024", "teams": "b"}}]:
         assert [name[:3] for name in project.found("refund", mode=mode, k=3, **options)] == ["far"] * 3
     assert project.found("refund", mode=mode, where={'year") || ("': 1}) == []
+
+
+def test_a_filter_can_mix_a_documents_keys_with_a_chunks_and_many_records_can_pass(project):
+    table = {
+        "name": "rows",
+        "kind": "table",
+        "path": "t.csv",
+        "entity_type": "row",
+        "key": "id",
+        "embed": True,
+    }
+    project.tenant("acme", DOCS, table)
+    project.write("t.csv", "id,note\n" + "".join(f"{n},refund\n" for n in range(2100)))
+    load(
+        project,
+        **{
+            site: f"---\nsite: {site}\n---\n# One\n\nrefund{FILLER}\n\n# Two\n\nrefund{FILLER}"
+            for site in "ab"
+        },
+    )
+    for as_of in (None, "2999-01-01"):
+        (hit,) = project.kb.search("refund", where={"site": "b", "heading": "Two"}, as_of=as_of)
+        assert (hit.logical_id, hit.metadata["heading"]) == ("b", "Two")
+        assert len(project.found("refund", sources=["rows"], k=5000, as_of=as_of)) == 2100
+
+
+def test_a_past_search_looks_beyond_the_chunks_that_are_nearest_today(project):
+    for year, name, word in [(2020, "old", "refund policy"), (2021, "new", "refund")]:
+        project.write(
+            f"docs/{name}.md", "\n\n".join(f"# {word} {n}\n\n{f'{word} ' * 30}" for n in range(400))
+        )
+        project.sync(at=f"{year}-01-01")
+    assert project.found("refund", mode="vector", as_of="2020-06-01") == ["old"] * 8
 
 
 def test_sql_gives_the_same_hits(project):
