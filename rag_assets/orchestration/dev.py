@@ -39,9 +39,9 @@ def serve(deployment: Deployment, port: int | None) -> int:
     }
     command = [sys.executable, "-m", "dagster", "dev", "--host", HOST, "--port", str(port)]
     print(f"The Dagster UI is starting at http://{HOST}:{port}. Stop it with Ctrl-C.", file=sys.stderr)
+    # Ctrl-C reaches Dagster through the process group. Set first, or it inherits a background job's deafness.
+    signal.signal(signal.SIGINT, lambda *_: None)
     with subprocess.Popen(command, cwd=home, env=environment) as dagster:
-        # Ctrl-C reaches the whole process group, so Dagster has had it already.
-        signal.signal(signal.SIGINT, lambda *_: None)
         signal.signal(signal.SIGTERM, lambda *_: dagster.send_signal(signal.SIGINT))
         return int(_follow_schedule(deployment, dagster, port) > 0)
 

@@ -31,7 +31,8 @@ def test_dev_follows_files_and_settings_and_stops_cleanly(project):
     project.write("docs/a.md", "The pager is amber.")
     project.sync()
     port = free_port()
-    with process_group(project.command("dev", "--port", port), project.folder / "dev.log") as dev:
+    in_background = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *project.command("dev", "--port", port)]
+    with process_group(in_background, project.folder / "dev.log") as dev:
         materializations = "{ assetNodes { assetMaterializations(limit: 1) { partition } } }"
         wait_for(lambda: ask_ui(port, materializations).count("acme") == 7)
         project.write("docs/a.md", "The pager is green.")
