@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-from benchmarks.harness import Cost, Figures, new_project, timed
+from benchmarks.harness import Cost, Figures, Prose, new_project, timed
+from benchmarks.search import recall
 from tests.support.dagster import process_group
 from tests.support.project import DOCS, Project, wait_for
 from tests.support.servers import free_port
@@ -46,6 +47,9 @@ def main(folder: Path) -> int:
         figures.add(
             "sync with no change, s", median(timed(project, "sync").seconds for _ in range(5)), most=1
         )
+        prose = Prose(folder)
+        queries = [prose.query() for _ in range(100)]
+        figures.add("recall@10 of its index", recall(project, queries, "acme", []), least=0.95)
         delays = delays_under_dev(project)
         figures.add("saved to served under `dev`, median s", median(delays), most=15)
         figures.add(f"the slowest of {len(delays)}, s", max(delays), most=15)

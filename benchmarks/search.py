@@ -67,10 +67,11 @@ def recall(project: Project, queries: list[str], tenant: str, tags: list[str]) -
     return fmean(shares)
 
 
-def measure(project: Project, queries: list[str]) -> int:
+def measure(project: Project, warm_up: list[str], queries: list[str]) -> int:
     figures = Figures()
     figures.add("chunks in the large tenant", project.kb.status("acme").tenants["acme"].chunks["ready"])
     with free_embeddings():
+        p95_milliseconds(project, warm_up)
         for name, most, options in [
             ("vector", 20, {"mode": "vector"}),
             ("lexical", None, {"mode": "lexical"}),
@@ -78,7 +79,6 @@ def measure(project: Project, queries: list[str]) -> int:
             ("hybrid, under a filter that keeps 1%", None, {"tags": ["rare"]}),
             ("hybrid, as of a past date", 500, {"as_of": "2020-06-01"}),
         ]:
-            p95_milliseconds(project, queries[:10], **options)
             figures.add(f"{name}, p95 ms", p95_milliseconds(project, queries, **options), most=most)
         for name, tenant, tags in [
             ("large", "acme", []),
@@ -93,4 +93,4 @@ if __name__ == "__main__":
     prose = Prose(Path(sys.argv[1]))
     with new_project() as project:
         load(project, prose)
-        sys.exit(measure(project, [prose.query() for _ in range(QUERIES)]))
+        sys.exit(measure(project, *([prose.query() for _ in range(QUERIES)] for _ in range(2))))

@@ -29,7 +29,8 @@ from rag_assets.models import (
     Verification,
 )
 from rag_assets.pipeline import erasure
-from rag_assets.pipeline.run import Options, tenant_lock
+from rag_assets.pipeline.locks import tenant_lock
+from rag_assets.pipeline.run import Options
 from rag_assets.pipeline.sync import rehearse, sync_tenant
 from rag_assets.pipeline.tenants import for_each_tenant
 from rag_assets.retrieval import health, history

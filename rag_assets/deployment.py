@@ -61,13 +61,14 @@ class Deployment:
         return by_name(tenants)
 
     def find(self, name: str | None) -> Tenant | BrokenTenant | None:
-        """With no name, the only tenant."""
+        """By name or id. With neither, the only tenant."""
         tenants = self.tenants(poll=True)
         if name is None:
             if len(tenants) != 1:
                 raise UsageError(f"Name a tenant with --tenant. {listed(tenants)}")
             return next(iter(tenants.values()))
-        return tenants.get(name) or self.tenants().get(name)
+        by_id = {str(tenant.id): tenant for tenant in tenants.values() if isinstance(tenant, Tenant)}
+        return tenants.get(name) or by_id.get(name.lower()) or self.tenants().get(name)
 
     def tenant(self, name: str | None) -> Tenant:
         tenant = self.find(name)

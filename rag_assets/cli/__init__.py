@@ -4,13 +4,14 @@ import gc
 import logging
 import os
 import sys
-from importlib import import_module
+from pkgutil import resolve_name
 
 from rag_assets.cli.arguments import build_parser
 from rag_assets.cli.output import SafeFormatter, print_json, warn
 from rag_assets.errors import RagAssetsError, UsageError
 
 INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -20,23 +21,26 @@ def main(argv: list[str] | None = None) -> int:
     _log_to_standard_error()
     try:
         arguments = build_parser().parse_args(argv or ["--help"])
-        module, function = arguments.command.split(".")
-        code: int = getattr(import_module(f"{__name__}.{module}"), function)(arguments) or 0
+        code: int = resolve_name(f"{__name__}.{arguments.command}")(arguments) or 0
         sys.stdout.flush()
         return code
     except RagAssetsError as error:
-        warn(f"Error: {error}")
-        if "--json" in argv:
-            print_json({"error": str(error)})
+        _complain(argv, str(error))
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
-        warn("Interrupted. Nothing stored was lost, and the same command carries on from here.")
+        _complain(argv, "Interrupted. Nothing stored was lost, and the same command carries on from here.")
         return INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return PIPE_CLOSED
     finally:
         gc.freeze()  # Spares the interpreter a last collection.
+
+
+def _complain(argv: list[str], message: str) -> None:
+    warn(f"Error: {message}")
+    if "--json" in argv:
+        print_json({"error": message})
 
 
 def _log_to_standard_error() -> None:

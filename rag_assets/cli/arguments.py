@@ -1,4 +1,4 @@
-"""Every command and flag. Each command names its function as `module.function`."""
+"""Every command and flag. Each command names its function as `module:function`."""
 
 import argparse
 from typing import Any, NoReturn
@@ -18,7 +18,8 @@ class Command:
     def __init__(self, parent: Any, name: str, function: str, summary: str) -> None:
         parser = parent.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         parser.set_defaults(command=function)
-        parser.add_argument("--json", action="store_true", help="print one JSON value")
+        if not function.startswith("serving:"):
+            parser.add_argument("--json", action="store_true", help="print one JSON value")
         parser.add_argument("--config", metavar="FILE", default=argparse.SUPPRESS, help=argparse.SUPPRESS)
         self.add = parser.add_argument
 
@@ -46,10 +47,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _add_loading(commands: Any) -> None:
-    init = Command(commands, "init", "init.init", "write a rag_assets.yaml")
+    init = Command(commands, "init", "init:init", "write a rag_assets.yaml")
     init.add("folder", nargs="?", default="docs", help="the documents to index (default: docs)")
 
-    sync = Command(commands, "sync", "syncing.sync", "bring the knowledge base up to date with its sources")
+    sync = Command(commands, "sync", "syncing:sync", "bring the knowledge base up to date with its sources")
     sync.tenant("default: every tenant")
     sync.add("--at", metavar="TIME", help="the valid time of the changes (default: now)")
     sync.flag("--allow-mass-delete", "close records even if most of a source is gone")
@@ -58,7 +59,7 @@ def _add_loading(commands: Any) -> None:
     sync.flag("--full", "hash every file again, and mend served rows that were altered")
 
     replay = Command(
-        commands, "replay", "syncing.replay", "load a git repository's history into an empty tenant"
+        commands, "replay", "syncing:replay", "load a git repository's history into an empty tenant"
     )
     replay.tenant()
     replay.add(
@@ -68,12 +69,12 @@ def _add_loading(commands: Any) -> None:
         "--every", choices=["commit", "day", "month"], default="commit", help="keep one commit of each"
     )
 
-    dev = Command(commands, "dev", "serving.dev", "run the Dagster UI, sensor and schedule until interrupted")
+    dev = Command(commands, "dev", "serving:dev", "run the Dagster UI, sensor and schedule until interrupted")
     dev.add("--port", type=int, metavar="N", help="default: 3000, or else any free port")
 
 
 def _add_searching(commands: Any) -> None:
-    search = Command(commands, "search", "searching.search", "find the chunks that best answer a query")
+    search = Command(commands, "search", "searching:search", "find the chunks that best answer a query")
     search.add("query")
     search.tenant()
     search.add("--mode", choices=MODES, default="hybrid")
@@ -84,32 +85,32 @@ def _add_searching(commands: Any) -> None:
     search.add("--where", action="append", default=[], metavar="KEY=VALUE", help="metadata, or a row's field")
     search.flag("--expand", "add each hit's neighbours in the graph")
 
-    scoring = Command(commands, "eval", "searching.evaluate", "score searches against known answers")
+    scoring = Command(commands, "eval", "searching:evaluate", "score searches against known answers")
     scoring.add("queries", help='JSON Lines of {"query": "…", "relevant": ["path.md"]}')
     scoring.tenant()
     scoring.add("--mode", choices=MODES, action="append", help="default: each")
     scoring.add("-k", type=int, default=10, help="how many documents count (default: 10)")
 
-    Command(commands, "mcp", "serving.mcp", "serve one tenant to an agent, read-only, on stdio").tenant()
+    Command(commands, "mcp", "serving:mcp", "serve one tenant to an agent, read-only, on stdio").tenant()
 
 
 def _add_history(commands: Any) -> None:
-    records = Command(commands, "records", "reading.records", "list the records valid at a time")
+    records = Command(commands, "records", "history:records", "list the records valid at a time")
     records.tenant()
     records.add("--kind", choices=KINDS)
     records.as_of()
 
-    history = Command(commands, "history", "reading.history", "list every version of a record")
+    history = Command(commands, "history", "history:history", "list every version of a record")
     history.add("logical_id")
     history.tenant()
 
-    diff = Command(commands, "diff", "reading.diff", "show what differs between two times")
+    diff = Command(commands, "diff", "history:diff", "show what differs between two times")
     diff.add("logical_id", nargs="?", help="default: every record")
     diff.tenant()
     diff.add("--from", dest="start", metavar="TIME", required=True)
     diff.add("--to", dest="end", metavar="TIME", help="default: now")
 
-    neighbors = Command(commands, "neighbors", "reading.neighbors", "walk the graph from a record")
+    neighbors = Command(commands, "neighbors", "history:neighbors", "walk the graph from a record")
     neighbors.add("logical_id")
     neighbors.tenant()
     neighbors.add("--depth", type=int, default=1)
@@ -117,11 +118,11 @@ def _add_history(commands: Any) -> None:
     neighbors.add("--relation", metavar="R", help="follow only these edges")
     neighbors.as_of()
 
-    lineage = Command(commands, "lineage", "reading.lineage", "say where a chunk came from")
+    lineage = Command(commands, "lineage", "history:lineage", "say where a chunk came from")
     lineage.add("chunk_id")
     lineage.tenant()
 
-    export = Command(commands, "export", "reading.export", "write records to a file")
+    export = Command(commands, "export", "history:export", "write records to a file")
     export.tenant()
     export.add("--kind", choices=[*KINDS, "graph"], required=True)
     export.add("--to", metavar="FILE", required=True, help=".csv, .jsonl or .parquet; a folder for the graph")
@@ -130,22 +131,22 @@ def _add_history(commands: Any) -> None:
 
 
 def _add_upkeep(commands: Any) -> None:
-    Command(commands, "status", "upkeep.status", "show counts, lag and failures").tenant(
+    Command(commands, "status", "upkeep:status", "show counts, lag and failures").tenant(
         "default: every tenant"
     )
-    Command(commands, "verify", "upkeep.verify", "check what is stored").tenant("default: every tenant")
+    Command(commands, "verify", "upkeep:verify", "check what is stored").tenant("default: every tenant")
 
-    erase = Command(commands, "erase", "upkeep.erase", "remove a record's versions and all derived from them")
+    erase = Command(commands, "erase", "upkeep:erase", "remove a record's versions and all derived from them")
     erase.add("logical_id")
     erase.tenant()
     erase.flag("--suppress", "keep it out even though a source still holds it")
 
-    prune = Command(commands, "prune", "upkeep.prune", "remove old versions and unused vectors")
+    prune = Command(commands, "prune", "upkeep:prune", "remove old versions and unused vectors")
     prune.tenant()
     prune.add("--before", metavar="TIME", required=True, help="versions closed before this are removed")
 
     remove = Command(
-        commands, "remove", "upkeep.remove", "remove all that is stored for a tenant or a source"
+        commands, "remove", "upkeep:remove", "remove all that is stored for a tenant or a source"
     )
     remove.add("--tenant", metavar="T", required=True, help="its name or id")
     remove.add("--source", metavar="S", help="only this source")
@@ -158,12 +159,12 @@ def _add_database(commands: Any) -> None:
         required=True, metavar="COMMAND"
     )
     url = Command(
-        db, "url", "database.url", "print the database's URL, starting the embedded server if need be"
+        db, "url", "database:url", "print the database's URL, starting the embedded server if need be"
     )
     url.flag("--dagster", "print the URL of Dagster's own storage, for DAGSTER_PG_URL")
-    Command(db, "stop", "database.stop", "stop the embedded server")
-    Command(db, "migrate", "database.migrate", "apply pending migrations")
+    Command(db, "stop", "database:stop", "stop the embedded server")
+    Command(db, "migrate", "database:migrate", "apply pending migrations")
     grant = Command(
-        db, "grant-reader", "database.grant_reader", "let a role read the tenant in app.tenant_id"
+        db, "grant-reader", "database:grant_reader", "let a role read the tenant in app.tenant_id"
     )
     grant.add("role")

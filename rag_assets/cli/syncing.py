@@ -20,6 +20,8 @@ def sync(arguments: Namespace) -> int:
     deployment = Deployment(arguments.config)
     at = None if arguments.at is None else parse_time(arguments.at)
     for_real = partial(sync_tenant, execute=execute_directly if arguments.direct else _execute_in_dagster)
+    if arguments.dry_run:
+        warn("A dry run: nothing is changed or embedded. The figures are those that a sync would give.")
     try:
         with progress_bar() as progress:
             options = Options(
@@ -30,8 +32,6 @@ def sync(arguments: Namespace) -> int:
     except MistypedSettings as error:
         _report(arguments, error.report)
         return 2
-    if arguments.dry_run:
-        warn("A dry run: nothing was changed or embedded. A sync would give this.")
     return _report(arguments, report)
 
 

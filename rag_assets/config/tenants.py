@@ -87,7 +87,9 @@ def _fill(text: str, key: str, row: dict[str, Any]) -> str:
         whole = value and placeholder[0] == text
         plain = PLAIN_VALUE.fullmatch(value) and value.strip(".")
         if key in ("path", "url", "query", "change_query") and not (whole or plain):
-            raise UsageError(f"Its `{column}` cannot be part of a `{key}`. Use only letters, digits and ._@-")
+            raise UsageError(
+                f"Its `{column}` cannot be part of a `{key}`. Use letters, digits and ._@- but no --"
+            )
         return value
 
     # In these, braces name the columns of the source's own table.

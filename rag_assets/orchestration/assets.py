@@ -17,7 +17,7 @@ from rag_assets.pipeline.sync import finish
 
 
 class SyncConfig(dg.Config):
-    reading: Literal["poll", "now", "full"] = Field(
+    scan: Literal["poll", "now", "full"] = Field(
         default="now",
         description="now: look at every source. full: also hash every file again and mend served rows. "
         "poll: respect poll_interval, and give way to other tenants after run_slice.",
@@ -46,7 +46,7 @@ def build_assets(names: Names, open_run: RunOpener) -> dg.AssetsDefinition:
                 run_stage(run, asset)
                 report = stage_report(run, asset)
                 outages += report["outages"]
-                if not (asset == "embeddings" and report["outages"]):
+                if report["materialized"]:
                     yield dg.MaterializeResult(
                         asset_key=names.key(asset),
                         metadata=report_metadata(report),

@@ -50,8 +50,7 @@ def _dangling_edges(run: Run) -> Outcome:
 
 
 def _lag(run: Run) -> Outcome:
-    state = run.db.one("tenant_state")
-    lag, limit = state.now - (state.outstanding_since or state.now), run.tenant.max_lag
+    lag, limit = run.db.one("tenant_state").lag, run.tenant.max_lag
     return lag <= limit, {
         "lag_seconds": round(lag.total_seconds(), 1),
         "max_lag_seconds": limit.total_seconds(),

@@ -1,6 +1,7 @@
 """`rag-assets dev`: Dagster's UI and daemon, on loopback."""
 
 import json
+import logging
 import os
 import shutil
 import signal
@@ -17,6 +18,7 @@ from rag_assets.errors import UsageError
 from rag_assets.orchestration.instance import URL_VARIABLE, prepared_storage_url
 from rag_assets.orchestration.location import build_definitions
 
+log = logging.getLogger(__name__)
 HOST = "127.0.0.1"
 USUAL_PORT = 3000
 POLL_SECONDS = 3
@@ -43,7 +45,7 @@ def serve(deployment: Deployment, port: int | None) -> int:
     signal.signal(signal.SIGINT, lambda *_: None)
     with subprocess.Popen(command, cwd=home, env=environment) as dagster:
         signal.signal(signal.SIGTERM, lambda *_: dagster.send_signal(signal.SIGINT))
-        return int(_follow_schedule(deployment, dagster, port) > 0)
+        return int(_follow_schedule(deployment, dagster, port) not in (0, -signal.SIGINT))
 
 
 def _free_port(wanted: int | None) -> int:
@@ -54,15 +56,25 @@ def _free_port(wanted: int | None) -> int:
 
 
 def _follow_schedule(deployment: Deployment, dagster: subprocess.Popen[bytes], port: int) -> int:
-    """The sensor reads every other setting afresh, but a new schedule needs the definitions reloaded."""
+    """The sensor reads the settings afresh, but a new schedule needs the definitions reloaded."""
     loaded = deployment.project.schedule
     while True:
         with suppress(subprocess.TimeoutExpired):
             return dagster.wait(POLL_SECONDS)
         with suppress(UsageError, OSError, HTTPException):
             if (schedule := load_project(deployment.config_path).schedule) != loaded:
-                with closing(HTTPConnection(HOST, port, timeout=60)) as ui:
-                    reload = json.dumps({"query": "mutation { reloadWorkspace { __typename } }"})
-                    ui.request("POST", "/graphql", reload, {"Content-Type": "application/json"})
-                    ui.getresponse().read()
+                _reload(deployment, port)
                 loaded = schedule
+
+
+def _reload(deployment: Deployment, port: int) -> None:
+    try:
+        build_definitions(deployment.config_path)
+    except UsageError as error:
+        # Definitions that fail to load would take the sensor with them.
+        log.warning("The old schedule stays. %s", error)
+        return
+    with closing(HTTPConnection(HOST, port, timeout=60)) as ui:
+        mutation = json.dumps({"query": "mutation { reloadWorkspace { __typename } }"})
+        ui.request("POST", "/graphql", mutation, {"Content-Type": "application/json"})
+        ui.getresponse().read()

@@ -13,7 +13,7 @@ from rag_assets.orchestration.names import PARTITION_TAG, Names
 from rag_assets.pipeline.run import Options, Run
 from rag_assets.pipeline.sync import open_run
 
-# The job's name while a run holds its tenant's lock, and "released" afterwards.
+# A run's `holder` while it has its tenant's lock, and "released" afterwards.
 LOCK_TAG = "rag_assets/lock"
 # Longer than a live run of our job spends outside the lock, at its start or its end.
 GRACE_SECONDS = 120
@@ -21,17 +21,20 @@ Status = dg.DagsterRunStatus
 UNFINISHED = [Status.QUEUED, Status.NOT_STARTED, Status.STARTING, Status.STARTED, Status.CANCELING]
 
 
+def holder(names: Names, run_id: str) -> str:
+    """With the run's id, because a run that is executed again inherits its tags."""
+    return f"{names.job}/{run_id}"
+
+
 @contextmanager
 def open_tagged_run(
     config_path: Path, names: Names, context: dg.AssetExecutionContext, config: SyncConfig
 ) -> Iterator[Run]:
     deployment = Deployment(config_path)
-    time_slice = deployment.project.run_slice if config.reading == "poll" else None
-    options = Options(
-        allow_mass_delete=config.allow_mass_delete, reading=config.reading, time_slice=time_slice
-    )
+    time_slice = deployment.project.run_slice if config.scan == "poll" else None
+    options = Options(allow_mass_delete=config.allow_mass_delete, scan=config.scan, time_slice=time_slice)
     with open_run(deployment, deployment.tenant(context.partition_key), options) as run:
-        context.instance.add_run_tags(context.run.run_id, {LOCK_TAG: names.job})
+        context.instance.add_run_tags(context.run.run_id, {LOCK_TAG: holder(names, context.run.run_id)})
         try:
             yield run
         finally:
@@ -45,23 +48,26 @@ def unfinished_runs(
     return [
         record
         for record in instance.get_run_records(wanted)
-        if names.job in (record.dagster_run.job_name, record.dagster_run.tags.get(LOCK_TAG))
+        if record.dagster_run.job_name == names.job or _claims_lock(names, record.dagster_run)
     ]
 
 
-def fail_dead_runs(instance: dg.DagsterInstance, names: Names, tenant: str) -> bool:
+def fail_dead_runs(instance: dg.DagsterInstance, names: Names, tenant: str, *, lock_was_free: bool) -> bool:
     """The caller holds the tenant's lock, so no other run does. True if a run may still be on its way.
 
-    Dagster itself would leave a killed run as started, and the tenant's queue blocked behind it.
+    Dagster itself would leave a killed run as started, and the tenant's queue blocked behind it. A silent run
+    may be waiting for the lock, unless that was free a moment ago.
     """
     on_its_way = False
     for record in unfinished_runs(instance, names, tenant):
         run = record.dagster_run
-        silent = time.time() - record.update_timestamp.timestamp() > GRACE_SECONDS
-        if run.tags.get(LOCK_TAG) == names.job or (
-            silent and run.status in (Status.STARTED, Status.CANCELING)
-        ):
+        silent = lock_was_free and time.time() - record.update_timestamp.timestamp() > GRACE_SECONDS
+        if _claims_lock(names, run) or (silent and run.status in (Status.STARTED, Status.CANCELING)):
             instance.report_run_failed(run, "The run's process is gone. The next run carries on from here.")
         else:
             on_its_way = True
     return on_its_way
+
+
+def _claims_lock(names: Names, run: dg.DagsterRun) -> bool:
+    return run.tags.get(LOCK_TAG) == holder(names, run.run_id)

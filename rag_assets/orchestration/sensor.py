@@ -13,7 +13,8 @@ from rag_assets.errors import RagAssetsError
 from rag_assets.orchestration.metadata import report_metadata
 from rag_assets.orchestration.names import PARTITION_TAG, Names
 from rag_assets.orchestration.runs import fail_dead_runs, unfinished_runs
-from rag_assets.pipeline.watch import lock_if_idle, watch
+from rag_assets.pipeline.locks import lock_if_idle
+from rag_assets.pipeline.watch import watch
 from rag_assets.store.database import Database
 
 # Dagster cuts a tick off after a minute. The tenants that were not reached come first in the next.
@@ -34,9 +35,9 @@ def build_sensor(config_path: Path, names: Names, job: Any) -> dg.SensorDefiniti
     return source_checksums
 
 
-def run_request(names: Names, tenant: str, reading: str) -> dg.RunRequest:
+def run_request(names: Names, tenant: str, scan: str) -> dg.RunRequest:
     return dg.RunRequest(
-        partition_key=tenant, run_config={"ops": {names.of("stages"): {"config": {"reading": reading}}}}
+        partition_key=tenant, run_config={"ops": {names.of("stages"): {"config": {"scan": scan}}}}
     )
 
 
@@ -86,13 +87,16 @@ class Tick:
 
     def _look_at(self, tenant: Tenant, db: Database, in_flight: bool) -> None:
         with lock_if_idle(db) as idle:
-            if not idle or (in_flight and fail_dead_runs(self.context.instance, self.names, tenant.name)):
+            if not idle or (
+                in_flight
+                and fail_dead_runs(self.context.instance, self.names, tenant.name, lock_was_free=True)
+            ):
                 return
             outlook = watch(self.deployment, tenant, db)
         if outlook.wants_run:
             self.requests.append(run_request(self.names, tenant.name, "poll"))
         for asset, report in outlook.unreported.items():
-            if not (asset == "embeddings" and report["outages"]):
+            if report["materialized"]:
                 self.materializations.append(
                     dg.AssetMaterialization(
                         self.names.key(asset),

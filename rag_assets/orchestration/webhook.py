@@ -9,11 +9,14 @@ import dagster as dg
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError
 from rag_assets.orchestration.names import PARTITION_TAG, Names
+from rag_assets.pipeline.stages import STAGES
 
 TIMEOUT_SECONDS = 10
 
 
 def build_failure_sensor(config_path: Path, names: Names) -> dg.SensorDefinition:
+    keys = {names.key(asset) for asset in STAGES}
+
     @dg.run_failure_sensor(
         name=names.of("failure_webhook"),
         # A run of `rag-assets sync` belongs to no code location.
@@ -23,7 +26,7 @@ def build_failure_sensor(config_path: Path, names: Names) -> dg.SensorDefinition
     )
     def failure_webhook(context: dg.RunFailureSensorContext) -> None:
         run = context.dagster_run
-        ours = run.job_name == names.job or names.of("stages") in (run.step_keys_to_execute or [])
+        ours = run.job_name == names.job or not keys.isdisjoint(run.asset_selection or [])
         if ours and (url := Deployment(config_path).project.failure_webhook):
             tenant, reason = run.tags.get(PARTITION_TAG), _reason(context)
             text = f"The sync of {tenant} failed in run {run.run_id}."

@@ -16,7 +16,7 @@ from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.models import Failure
 from rag_assets.pipeline.observing import UNKNOWN, File, size_limit
 from rag_assets.pipeline.run import MOST_FAILURES, Run
-from rag_assets.pipeline.stages import RECORD_KINDS
+from rag_assets.pipeline.stages import RECORD_KINDS, ROWS_SHOWN
 from rag_assets.readings import Json
 from rag_assets.sources import Place
 
@@ -24,7 +24,6 @@ ASSETS = {kind: asset for asset, kind in RECORD_KINDS.items()}
 COUNTED_AS = {"added": "added", "returned": "added", "deleted": "deleted"}
 # At four bytes each, this many characters still fit an index entry.
 LONGEST_ID = 500
-CHANGES_SHOWN = 50
 LARGE_MERGE = 5000
 # What precedes the text in Postgres's binary form of jsonb.
 JSONB_VERSION = b"\x01"
@@ -60,7 +59,7 @@ def sources_to_merge(run: Run, kind: str) -> Iterator[tuple[Any, Any]]:
 
 
 @contextmanager
-def reading(run: Run, place: Place, file: File) -> Iterator[Path]:
+def verified_copy(run: Run, place: Place, file: File) -> Iterator[Path]:
     """The file as the scan saw it. What was read must be dropped if this raises."""
     setting, limit = size_limit(place.source, run.project.limits)
     if file.size > limit:
@@ -102,7 +101,9 @@ class Merge:
     def fail(self, path: str | None, reason: str, line: int | None = None) -> None:
         if len(self.failures) <= MOST_FAILURES:
             where = "" if line is None else f"Line {line}: " if path else f"Row {line}: "
-            self.failures.append(Failure(source=self.source.name, path=path or "", reason=where + reason))
+            self.failures.append(
+                Failure(source=self.source.name, path=path or "query", reason=where + reason)
+            )
 
     def apply(self, at: datetime, *, guarded: bool = True) -> None:
         db, name = self.run.db, self.source.name
@@ -137,7 +138,7 @@ class Merge:
             counted_as = COUNTED_AS.get(reason, "changed")
             self.run.tallies[ASSETS[kind]].counts[counted_as] += records
             open_records[kind] += {"added": records, "deleted": -records}.get(counted_as, 0)
-        for kind, logical_id, reason in db.all("sample_changes", limit=CHANGES_SHOWN):
+        for kind, logical_id, reason in db.all("sample_changes", limit=ROWS_SHOWN):
             self.run.tallies[ASSETS[kind]].changes.append((logical_id, reason))
         db.run("finish_merge", source=name, open_records=dict(open_records))
         self._freed_ids = any(row.reason == "deleted" for row in outcome)

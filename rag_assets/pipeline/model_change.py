@@ -1,15 +1,17 @@
 """A new model is built beside the served one, for every tenant, and swapped in when it is complete."""
 
+import logging
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from rag_assets.config.settings import Tenant
-from rag_assets.pipeline.run import Run, log
+from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.vectors import VectorFill
 from rag_assets.store.database import Database
 
+log = logging.getLogger(__name__)
 # As a share of a tenant's chunks. Past it, the fault is in the model or its settings, not in the texts.
 TOLERATED_REJECTIONS = 0.1
 

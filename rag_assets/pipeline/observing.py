@@ -55,7 +55,7 @@ def observe_files(
 ) -> Observation:
     place = run.open_place(source)
     reader_for, recipe = READERS[source.kind], reading_recipe(run.project, source)
-    settle = source.settle.total_seconds() if run.options.reading == "poll" else 0
+    settle = source.settle.total_seconds() if run.options.scan == "poll" else 0
     files: dict[str, File] = {}
     arriving = False
     for entry in sorted(place.entries(selector(source, reader_for))):
@@ -67,7 +67,7 @@ def observe_files(
             path = location.decode("ascii", "backslashreplace")
         before = known.get(path)
         if entry.seconds_unmodified >= settle:
-            trusted = before if run.options.reading != "full" else None
+            trusted = before if run.options.scan != "full" else None
             size, (signature, checksum) = entry.size, _identify(place, entry, trusted, run.project.limits)
         elif before:
             size, signature, checksum = before.size, None, before.checksum
@@ -91,7 +91,7 @@ def observe_query(
         marker = digest(tables.run_query(source.url, source.change_query))
     if reconfigured or (state.observed and not state.merged):
         return Observation(UNKNOWN, marker=marker)
-    if marker and state.observed and run.options.reading == "poll":
+    if marker and state.observed and run.options.scan == "poll":
         return Observation(state.observed if marker == state.change_marker else UNKNOWN, marker=marker)
     checksum = RowsChecksum()
     for row in tables.read_query(source, state.remembered):

@@ -1,5 +1,6 @@
 """Loads a git repository's history into an empty tenant, with commit times as valid time."""
 
+import logging
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -8,12 +9,13 @@ from rag_assets.config.settings import Tenant
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError, UsageError
 from rag_assets.models import TenantReport
-from rag_assets.pipeline.run import INSTANT, Options, Run, log
+from rag_assets.pipeline.run import INSTANT, Options, Run
 from rag_assets.pipeline.stages import RECORD_KINDS, run_stage
 from rag_assets.pipeline.sync import execute_directly, open_run, report
 from rag_assets.sources import is_local
 from rag_assets.sources.git import Commit, Repository, Snapshot
 
+log = logging.getLogger(__name__)
 Every = Literal["commit", "day", "month"]
 PERIODS = {"day": "%Y-%m-%d", "month": "%Y-%m"}
 

@@ -1,28 +1,23 @@
-"""One run over one tenant: its lock, its valid time, and the tally of what it did."""
+"""One run over one tenant: its options, its valid time, and the tally of what it did."""
 
-import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 from uuid import uuid4
 
 from rag_assets.config.settings import Source, Tenant
 from rag_assets.deployment import Deployment
-from rag_assets.errors import RagAssetsError, UsageError
+from rag_assets.errors import RagAssetsError
 from rag_assets.models import Failure
 from rag_assets.pipeline.recipes import chunking_recipes
 from rag_assets.sources import Place, open_place
 from rag_assets.store.database import Database
 
-log = logging.getLogger("rag_assets")
 INSTANT = timedelta(microseconds=1)
 MOST_FAILURES = 1000
-Row = TypeVar("Row")
 Progress = Callable[[str, int, int | None], None]
 
 
@@ -32,13 +27,13 @@ def no_progress(step: str, done: int, total: int | None) -> None:
 
 @dataclass(frozen=True)
 class Options:
-    """`reading` is how hard the scan looks: within each source's `poll_interval` and `settle`, at every
+    """`scan` is how hard to look: within each source's `poll_interval` and `settle`, at every
     source now, or at every byte and every served row.
     """
 
     at: datetime | None = None
     allow_mass_delete: bool = False
-    reading: Literal["poll", "now", "full"] = "now"
+    scan: Literal["poll", "now", "full"] = "now"
     time_slice: timedelta | None = None
     replaying: bool = False
     progress: Progress = no_progress
@@ -53,6 +48,9 @@ class Tally:
 class Run:
     """Exists only while `db` holds the tenant's lock."""
 
+    # The valid time of this run's changes.
+    at: datetime
+
     def __init__(self, deployment: Deployment, tenant: Tenant, db: Database, options: Options) -> None:
         self.deployment = deployment
         self.project = deployment.project
@@ -66,14 +64,13 @@ class Run:
         self.paused = False
         self._started = time.monotonic()
 
-    @cached_property
-    def at(self) -> datetime:
-        """The valid time of this run's changes."""
-        state = self.db.one("tenant_state")
-        at, latest = self.options.at, state.changed_at
+    def choose_valid_time(self, state: Any) -> datetime:
+        now: datetime = state.now
+        latest: datetime | None = state.changed_at
+        at = self.options.at
         if at is None:
-            return max(state.now, latest + INSTANT) if latest else state.now  # type: ignore[no-any-return]
-        if at > state.now:
+            return max(now, latest + INSTANT) if latest else now
+        if at > now:
             raise RagAssetsError(f"{at.isoformat()} is in the future. Nothing was changed.")
         if latest and at <= latest and not (at == latest and state.unfinished):
             raise RagAssetsError(
@@ -110,7 +107,9 @@ class Run:
         kept = failures[:MOST_FAILURES]
         if len(failures) > len(kept):
             kept.append(
-                Failure(source=source or "", reason=f"Only the first {len(kept)} failures are listed.")
+                Failure(
+                    source=source or "", path="…", reason=f"Only the first {len(kept)} failures are listed."
+                )
             )
         with self.db.transaction():
             self.db.run(
@@ -121,45 +120,3 @@ class Run:
                 paths=[failure.path for failure in kept],
                 reasons=[failure.reason.replace("\0", "") for failure in kept],
             )
-
-
-@contextmanager
-def tenant_lock(db: Database) -> Iterator[None]:
-    """Waits for the tenant's other writer, and keeps the served model from changing."""
-    if not db.value("try_lock_tenant"):
-        log.info("Waiting for another run on this tenant to finish.")
-        db.run("lock_tenant")
-    with db.holding("unlock_tenant"):
-        db.run("share_model_lock")
-        with db.holding("unshare_model_lock"):
-            yield
-
-
-def register_tenant(db: Database, tenant: Tenant) -> Any:
-    """Stores a new tenant, name or language, and returns the tenant's state."""
-    state = db.one("tenant_state")
-    if state and (state.name, state.language) == (tenant.name, tenant.language):
-        return state
-    if tenant.language not in (languages := [name for (name,) in db.all("known_languages")]):
-        raise UsageError(f"Postgres has no language {tenant.language!r}. Use one of: {', '.join(languages)}.")
-    if holder := db.value("holder_of_name", name=tenant.name):
-        raise RagAssetsError(
-            f"A tenant named {tenant.name} is stored with the id {holder}. Set that `id` to keep its "
-            f"data, or first run `rag-assets remove --tenant {holder} --yes`."
-        )
-    db.run("register_tenant", name=tenant.name, language=tenant.language)
-    return db.one("tenant_state")
-
-
-def pages(rows: Iterable[Row], size_of: Callable[[Row], int], limit: int) -> Iterator[list[Row]]:
-    """Consecutive rows whose sizes add up to about `limit`."""
-    page: list[Row] = []
-    size = 0
-    for row in rows:
-        page.append(row)
-        size += size_of(row)
-        if size >= limit:
-            yield page
-            page, size = [], 0
-    if page:
-        yield page

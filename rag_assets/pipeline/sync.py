@@ -8,7 +8,9 @@ from rag_assets.config.settings import Tenant
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError
 from rag_assets.models import TenantReport
-from rag_assets.pipeline.run import Options, Run, register_tenant, tenant_lock
+from rag_assets.pipeline.locks import tenant_lock
+from rag_assets.pipeline.registration import register_tenant
+from rag_assets.pipeline.run import Options, Run
 from rag_assets.pipeline.stages import STAGES, run_stage, stage_report
 
 # Takes a scanned run through the other stages, and finishes it.
@@ -96,7 +98,7 @@ def _prepared(run: Run) -> Run:
     state = register_tenant(db, run.tenant)
     if state.replayed_commit is not None and not options.replaying:
         raise RagAssetsError("A replay was interrupted. Run it again to finish it, or `remove` the tenant.")
-    run.at  # noqa: B018 (refuses a bad time before anything is written)
+    run.at = run.choose_valid_time(state)
     if state.language != run.tenant.language:
         with db.transaction():
             db.run("change_language", language=run.tenant.language)
@@ -104,7 +106,7 @@ def _prepared(run: Run) -> Run:
         with db.transaction():
             if db.all("reopen_held_sources"):
                 db.run("mark_outstanding")
-    if options.reading == "full":
+    if options.scan == "full":
         from rag_assets.pipeline.repair import queue_repairs
 
         queue_repairs(db)

@@ -1,5 +1,6 @@
 """Syncs every tenant in turn. One tenant's failure is its own."""
 
+import logging
 from collections.abc import Callable
 
 from rag_assets.config.settings import Tenant
@@ -7,7 +8,8 @@ from rag_assets.config.tenants import BrokenTenant
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError, UsageError
 from rag_assets.models import Failure, SyncReport, TenantReport
-from rag_assets.pipeline.run import log
+
+log = logging.getLogger(__name__)
 
 
 class MistypedSettings(UsageError):

@@ -1,13 +1,12 @@
 """What the sensor asks of each tenant: has anything changed, and is it time for a run?"""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from rag_assets.config.settings import Tenant
 from rag_assets.deployment import Deployment
-from rag_assets.pipeline.run import Options, Run, register_tenant
-from rag_assets.pipeline.scan import scan_sources
+from rag_assets.pipeline.registration import register_tenant
+from rag_assets.pipeline.run import Options, Run
+from rag_assets.pipeline.stages.scan import scan_sources
 from rag_assets.store.database import Database
 
 # A slower source is left for a run to look at, since a tick is cut off after a minute.
@@ -21,21 +20,11 @@ class Outlook(NamedTuple):
     unreported: dict[str, Any]
 
 
-@contextmanager
-def lock_if_idle(db: Database) -> Iterator[bool]:
-    """False if a run is working on the tenant."""
-    if db.value("try_lock_tenant"):
-        with db.holding("unlock_tenant"):
-            yield True
-    else:
-        yield False
-
-
 def watch(deployment: Deployment, tenant: Tenant, db: Database) -> Outlook:
     """`db` must hold the tenant's lock. An outlook that wants a run counts as an attempt."""
     if register_tenant(db, tenant).replayed_commit is not None:
         return Outlook(False, {})
-    scan_sources(Run(deployment, tenant, db, Options(reading="poll")), PATIENCE_SECONDS)
+    scan_sources(Run(deployment, tenant, db, Options(scan="poll")), PATIENCE_SECONDS)
     state = db.one("tenant_state")
     due = state.outstanding_since is not None and (state.retry_at or state.now) <= state.now
     if due:

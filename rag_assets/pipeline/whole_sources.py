@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from rag_assets.errors import InputError, SourceUnavailable
-from rag_assets.pipeline.merge import Merge, Staged, reading
+from rag_assets.pipeline.merge import Merge, Staged, verified_copy
 from rag_assets.pipeline.observing import File
 from rag_assets.pipeline.recipes import READERS
 
@@ -18,7 +18,7 @@ def stage_files(merge: Merge, read: Callable[[Path, str], Iterable[Staged]]) -> 
     for done, file in enumerate(files):
         run.options.progress(f"Reading {source.name}", done, len(files))
         try:
-            with run.db.transaction(), reading(run, place, file) as path:
+            with run.db.transaction(), verified_copy(run, place, file) as path:
                 merge.stage(read(path, file.path), file.path, file.checksum, READERS[source.kind](file.path))
         except (InputError, SourceUnavailable) as error:
             merge.fail(file.path, str(error))

@@ -1,1 +1,1 @@
-"""Everything that reads a knowledge base. It needs no configuration file, and only a reader's rights."""
+"""Everything that reads a knowledge base. It also works with only a URL and a reader's rights."""

@@ -1,5 +1,7 @@
 """Finds tenants by name or id, in the configuration if there is one, and in the database."""
 
+import math
+from time import monotonic
 from typing import NamedTuple
 from uuid import UUID
 
@@ -26,7 +28,7 @@ class Directory:
     def __init__(self, deployment: Deployment | None, pool: Pool) -> None:
         self._deployment = deployment
         self._pool = pool
-        self._configured: dict[TenantName, Tenant | BrokenTenant] = {}
+        self._configured: dict[TenantName, tuple[Tenant | BrokenTenant, float]] = {}
 
     def reader(self, tenant: TenantName) -> Reader:
         """A tenant whose settings are broken, or gone, can still be read."""
@@ -84,9 +86,13 @@ class Directory:
             return None
         if isinstance(tenant, UUID):
             return None
-        if tenant not in self._configured and (found := self._deployment.find(tenant)):
-            self._configured[tenant] = found
-        return self._configured.get(tenant)
+        # A name in `tenants_from` may pass to another customer, so it is not remembered for long.
+        discovery = self._deployment.project.tenants_from
+        lifetime = discovery.poll_interval.total_seconds() if discovery else math.inf
+        settings, expiry = self._configured.get(tenant, (None, -math.inf))
+        if monotonic() >= expiry and (settings := self._deployment.find(tenant)):
+            self._configured[tenant] = settings, monotonic() + lifetime
+        return settings
 
     def _stored(self, name: str, settings: Tenant | BrokenTenant | None) -> Reader | None:
         if isinstance(settings, Tenant):

@@ -49,7 +49,7 @@ def _stored_status(db: Database, settings: Tenant | None) -> TenantStatus:
         records=sum((Counter(source.open_records) for source in sources), Counter[str]()),
         chunks=dict(db.all("count_served_chunks")),
         last_sync=state.last_sync,
-        lag_seconds=(state.now - (state.outstanding_since or state.now)).total_seconds(),
+        lag_seconds=state.lag.total_seconds(),
         dangling_edges=dangling.total if dangling else 0,
         failures=[Failure.model_validate(row) for row in db.all("failures", sources=list(configured))],
         warnings=warnings,

@@ -105,6 +105,7 @@ CREATE TABLE public.rag_chunks (
 ) PARTITION BY LIST (tenant_id);
 CREATE INDEX rag_chunks_tenant_fts ON public.rag_chunks USING gin (content_tsv)
     WITH (gin_pending_list_limit = 32768);
+-- These two are for users' own queries.
 CREATE INDEX rag_chunks_metadata ON public.rag_chunks USING gin (metadata jsonb_path_ops);
 CREATE INDEX rag_chunks_tenant ON public.rag_chunks (tenant_id);
 CREATE INDEX rag_chunks_record ON public.rag_chunks (logical_id);

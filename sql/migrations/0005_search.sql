@@ -72,7 +72,7 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
     WHERE s.filtered
       AND (s.tags IS NULL OR d.tags @> s.tags)
       AND (s.sources IS NULL OR d.source = ANY (s.sources))
-      AND (s.matching IS NULL OR (d.metadata || c.metadata) @@ s.matching)
+      AND (s.matching IS NULL OR jsonb_build_array(d.metadata, c.metadata) @@ s.matching)
 $$;
 
 -- {"year": "2024"} matches the text, the number, or a list that holds either. A list means any of its values.
@@ -114,37 +114,54 @@ BEGIN
     RETURN s;
 END $$;
 
+-- The best of the served chunks, whatever the time and the filters, from the HNSW index if there is one.
+CREATE FUNCTION rag.ask_index(tenant uuid, probe vector, breadth int, wanted int) RETURNS rag.ranked[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    usual_breadth text := current_setting('hnsw.ef_search', true);
+    best rag.ranked[];
+BEGIN
+    PERFORM set_config('hnsw.ef_search', breadth::text, true);
+    EXECUTE format(
+        $query$SELECT array_agg((id, score)::rag.ranked ORDER BY score DESC, logical_id, chunk_index)
+               FROM (SELECT id, logical_id, chunk_index, 1 - (embedding <=> $2) AS score FROM public.rag_chunks
+                     WHERE tenant_id = $1 AND embedding IS NOT NULL ORDER BY %s <=> %s LIMIT $3) top
+               WHERE logical_id IS NOT NULL AND score <> 'NaN'$query$,
+        rag.indexed_form('embedding', vector_dims(probe)), rag.indexed_form('$2', vector_dims(probe))
+    ) INTO best USING tenant, probe, wanted;
+    PERFORM set_config('hnsw.ef_search', usual_breadth, true);
+    RETURN best;
+END $$;
+
 CREATE FUNCTION rag.nearest(s rag.scope, probe vector, wanted int) RETURNS rag.ranked[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     thinned boolean := s.filtered OR s.records IS NOT NULL;
     breadth int := least(1000, greatest(300, wanted * CASE WHEN thinned THEN 10 ELSE 2 END));
-    usual_breadth text := current_setting('hnsw.ef_search', true);
+    near rag.ranked[];
     shortlist uuid[];
-    farthest float8;
     best rag.ranked[];
 BEGIN
-    IF wanted <= breadth AND (s.records IS NULL OR (
+    IF NOT thinned AND s.as_of IS NULL THEN
+        -- A few more than are wanted, so that equal texts come in a steady order.
+        near := rag.ask_index(s.tenant, probe, breadth, wanted + 20);
+        IF cardinality(near) >= wanted THEN
+            RETURN near[:wanted];
+        END IF;
+    ELSIF s.records IS NULL OR (
         SELECT sum(chunks) > 10000 FROM rag.chunked WHERE tenant_id = s.tenant AND logical_id = ANY (s.records)
-    )) THEN
-        PERFORM set_config('hnsw.ef_search', breadth::text, true);
-        EXECUTE format(
-            'SELECT array_agg(id), max(distance) FROM (
-                 SELECT id, %s <=> %s AS distance FROM public.rag_chunks
-                 WHERE tenant_id = $1 AND embedding IS NOT NULL ORDER BY distance LIMIT $3) top',
-            rag.indexed_form('embedding', vector_dims(probe)), rag.indexed_form('$2', vector_dims(probe))
-        ) INTO shortlist, farthest
-        USING s.tenant, probe, CASE WHEN thinned OR s.as_of IS NOT NULL THEN breadth ELSE wanted + 20 END;
-        PERFORM set_config('hnsw.ef_search', usual_breadth, true);
+    ) THEN
+        near := rag.ask_index(s.tenant, probe, breadth, breadth);
+        shortlist := (SELECT array_agg(chunk_id) FROM unnest(near));
     END IF;
-    -- The shortlist speaks only for what is as near as its farthest. If too little of that passes, scan.
+    -- The shortlist speaks only for what scores as well as its last. If too little of that passes, scan.
     LOOP
         best := ARRAY(
             SELECT (chunk_id, score)::rag.ranked
             FROM (SELECT chunk_id, 1 - (embedding <=> probe) AS score FROM rag.candidates(s, shortlist)
                   ORDER BY score DESC NULLS LAST, logical_id, chunk_index LIMIT wanted) top
             WHERE score <> 'NaN');
-        EXIT WHEN shortlist IS NULL OR 1 - (best[wanted]).score <= farthest + 1e-6;
+        EXIT WHEN shortlist IS NULL OR (best[wanted]).score >= (near[cardinality(near)]).score;
         shortlist := NULL;
     END LOOP;
     RETURN best;
@@ -281,10 +298,12 @@ BEGIN
         RAISE SQLSTATE 'RA002' USING MESSAGE = format('History before %s was pruned.', pruned_before);
     END IF;
 
-    s := (tenant_id, as_of, served.model_id, NULL, false, nullif(tags, '{}'), nullif(sources, '{}'),
-          rag.as_condition(filter));
-    s.filtered := num_nonnulls(s.tags, s.sources, s.matching) > 0;
-    s := rag.narrowed(s, filter);
-    RETURN QUERY SELECT * FROM rag.search(s, left(query, 10000), embedding, least(k, 100000));
+    s := (tenant_id, as_of, served.model_id, NULL, false, nullif(tags, '{}'), nullif(sources, '{}'), NULL);
+    IF num_nonnulls(s.tags, s.sources, nullif(filter, '{}')) > 0 THEN
+        s.filtered := true;
+        s.matching := rag.as_condition(filter);
+        s := rag.narrowed(s, filter);
+    END IF;
+    RETURN QUERY SELECT * FROM rag.search(s, left(query, 10000), embedding, least(k, 10000));
 END $$;
 REVOKE EXECUTE ON FUNCTION public.rag_search FROM PUBLIC;

@@ -11,6 +11,7 @@ SELECT logical_id, source_path, body -> 'fields' AS fields FROM rag.records
 WHERE tenant_id = %(tenant)s AND source = %(source)s AND kind = 'structured' AND latest AND valid_to IS NULL;
 
 -- name: dangling_edges
+-- A few open edges with an end that is not an open record, and how many there are in all.
 WITH open_records AS MATERIALIZED (
     SELECT logical_id, from_id, to_id FROM rag.records
     WHERE tenant_id = %(tenant)s AND latest AND valid_to IS NULL
@@ -26,6 +27,7 @@ ORDER BY edge.logical_id
 LIMIT 20;
 
 -- name: adjacent
+-- One step of a walk: the records an edge away from the frontier.
 SELECT to_id FROM rag.records
 WHERE %(outwards)s AND tenant_id = %(tenant)s AND from_id = ANY (%(frontier)s::text[])
   AND valid_from <= %(as_of)s AND (valid_to IS NULL OR valid_to > %(as_of)s)

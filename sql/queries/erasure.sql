@@ -39,6 +39,7 @@ CREATE TEMP TABLE doomed AS
 SELECT logical_id FROM rag.records WHERE tenant_id = %(tenant)s AND source = %(source)s AND latest;
 
 -- name: erase_doomed
+-- Removes all that is stored under the ids in `doomed`, and whatever else may quote them.
 ANALYZE doomed;
 SELECT rag.drop_staged_partition(%(tenant)s);
 DELETE FROM public.rag_chunks WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE doomed);

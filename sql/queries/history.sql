@@ -32,12 +32,3 @@ JOIN public.rag_records r ON r.tenant_id = c.tenant_id AND r.logical_id = c.logi
                          AND r.version = coalesce(d.version, c.last_version, k.version)
 LEFT JOIN rag.models m ON m.served
 WHERE c.tenant_id = %(tenant)s AND c.chunk_id = %(chunk_id)s;
-
--- name: search
-SELECT * FROM public.rag_search(%(tenant)s, %(query)s, %(embedding)s, %(k)s, %(as_of)s, %(tags)s, %(sources)s,
-                                %(filter)s, %(model)s);
-
--- name: names_of_searchable_records
-SELECT logical_id, kind, source, source_path FROM rag.records
-WHERE tenant_id = %(tenant)s AND latest AND valid_to IS NULL
-  AND logical_id IN (SELECT logical_id FROM rag.chunked WHERE tenant_id = %(tenant)s);

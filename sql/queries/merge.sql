@@ -63,6 +63,7 @@ FROM removed JOIN emptied ON emptied.position = removed.first
 ORDER BY removed.position;
 
 -- name: compare_with_open_records
+-- Nothing leaves unless the source was read completely.
 CREATE TEMP TABLE arriving AS
 SELECT i.*, coalesce(r.logical_id, i.wanted_id) AS logical_id,
        CASE WHEN r.logical_id IS NULL THEN 'added'
@@ -168,6 +169,7 @@ WHERE NOT EXISTS (SELECT FROM rag.records r
                     AND (r.logical_id, r.natural_key) = (a.logical_id, a.natural_key));
 
 -- name: apply_merge
+-- Closes what leaves or is replaced, opens the new versions, and counts both by kind and reason.
 CREATE TEMP TABLE previous (logical_id text COLLATE "C", version int, valid_to timestamptz);
 WITH closed AS (
     UPDATE rag.records r

@@ -4,6 +4,7 @@
 SELECT rag.add_partition(%(tenant)s);
 
 -- name: inspect_for_publishing
+-- For each record: the vectors that it lacks, and whether serving it now would make search worse.
 WITH lacking AS (
     SELECT logical_id, text_hash, chunk_id, valid_to IS NULL AS open FROM rag.chunks c
     WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]) AND valid_to IS DISTINCT FROM valid_from
@@ -68,6 +69,7 @@ SET version = excluded.version, source = excluded.source, source_uri = excluded.
     metadata = excluded.metadata;
 
 -- name: publish_chunks
+-- Adds the open chunks that are not served yet, and counts them.
 WITH due AS MATERIALIZED (
     SELECT c.*, d.id AS document_id,
            (SELECT embedding FROM rag.vectors v

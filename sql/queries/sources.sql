@@ -7,6 +7,7 @@ ON CONFLICT (tenant_id, name) DO UPDATE SET kind = excluded.kind
 RETURNING *, now() - polled_at AS since_poll;
 
 -- name: save_observation
+-- What a scan saw. The source needs merging again if that, or its settings, differ from before.
 UPDATE rag.sources
 SET merged = merged AND observed IS NOT DISTINCT FROM %(observed)s AND recipe = %(recipe)s,
     observed = %(observed)s, recipe = %(recipe)s, change_marker = %(marker)s, polled_at = now()
@@ -34,6 +35,7 @@ UPDATE rag.sources SET merged = false WHERE tenant_id = %(tenant)s AND held RETU
 UPDATE rag.sources SET merged = false WHERE tenant_id = %(tenant)s AND clashing AND name <> %(source)s;
 
 -- name: save_source_receipt
+-- Ends a merge, and leaves the edges and chunks that follow from it outstanding.
 UPDATE rag.sources
 SET merged = %(merged)s, merged_at = %(at)s, held = %(held)s, clashing = %(clashing)s,
     edges_derived = kind = 'graph', chunked_with = CASE WHEN chunked_with = '' THEN '' END,

@@ -1,5 +1,6 @@
 -- name: tenant_state
-SELECT *, clock_timestamp() AS now FROM rag.tenants WHERE tenant_id = %(tenant)s;
+SELECT *, clock_timestamp() AS now, coalesce(clock_timestamp() - outstanding_since, '0') AS lag
+FROM rag.tenants WHERE tenant_id = %(tenant)s;
 
 -- name: find_tenant
 -- By id if there is one, else by name. The settings let a reader see that one row.
@@ -46,6 +47,7 @@ SET attempts = attempts + 1, retry_at = now() + least(15 * 2 ^ least(attempts, 1
 WHERE tenant_id = %(tenant)s;
 
 -- name: has_work_left
+-- Whether any stage has something outstanding. A source that cannot be read has not: only a scan can help it.
 SELECT EXISTS (SELECT FROM rag.sources s JOIN jsonb_each_text(%(recipes)s) wanted ON wanted.key = s.name
                WHERE s.tenant_id = %(tenant)s
                  AND (s.observed IS NOT NULL AND NOT s.merged OR NOT s.edges_derived

@@ -29,6 +29,7 @@ FULL JOIN (SELECT name AS source, (jsonb_each_text(open_records)).key AS kind,
 WHERE coalesce(found, 0) <> coalesce(expected, 0);
 
 -- name: verify_documents
+-- rag_documents against the records, and the chunking receipts against both.
 WITH receipts AS (
     SELECT k.logical_id, k.chunks, k.published, r.version, r.source_uri, r.title, r.content_hash, r.tags, r.metadata
     FROM rag.chunked k
@@ -58,6 +59,7 @@ WHERE r.tenant_id = %(tenant)s AND r.latest AND r.kind <> 'edge'
   AND (k.version IS DISTINCT FROM r.version OR r.valid_to IS NOT NULL AND k.chunks > 0);
 
 -- name: verify_chunks
+-- rag_chunks against the chunks that were cut.
 WITH cut AS (
     SELECT chunk_id, logical_id, chunk_index, valid_to, text_hash FROM rag.chunks WHERE tenant_id = %(tenant)s
 ), served AS (
@@ -98,6 +100,7 @@ SELECT DISTINCT * FROM (
 ) found WHERE problem IS NOT NULL;
 
 -- name: verify_terms
+-- The BM25 counts against a fresh count.
 SELECT NULL AS logical_id, 'the keyword statistics are wrong for ' || count(*) || ' terms' AS problem
 FROM (SELECT term, count(*) FILTER (WHERE served) AS served, count(*) FILTER (WHERE NOT served) AS closed
       FROM (SELECT unnest(tsvector_to_array(content_tsv)) COLLATE "C" AS term, true AS served

@@ -107,7 +107,7 @@ def test_simultaneous_syncs_of_an_empty_database_embed_each_text_once(project, n
 
 def test_a_long_load_gives_way_and_carries_on(project, monkeypatch):
     monkeypatch.setattr("rag_assets.pipeline.vectors.PAGE_CHUNKS", 6)
-    monkeypatch.setattr("rag_assets.pipeline.chunks.PAGE_BYTES", 2000)
+    monkeypatch.setattr("rag_assets.pipeline.stages.chunks.PAGE_BYTES", 2000)
     write_notes(project, "slowly")
     deployment, turns = Deployment(project.path), 0
     while len(project.served()) < 8:
@@ -216,6 +216,24 @@ def test_tenants_from_adds_customers_and_outlasts_its_database(project):
         app.execute("DROP TABLE c")
     reports = project.kb.sync().tenants
     assert reports["seven"].unchanged == 1 and reports["(tenants_from)"].failures
+
+
+def test_a_customers_name_that_passes_to_another_leads_to_the_new_one(project):
+    template = {"sources": [DOCS | {"path": "uploads/{id}"}]}
+    project.configure(
+        tenants_from={
+            "url": project.url,
+            "query": "SELECT * FROM customers",
+            "template": template,
+            "poll_interval": "0s",
+        }
+    )
+    project.sql("CREATE TABLE customers AS SELECT 'shop' AS name, gen_random_uuid() AS id")
+    project.write(f"uploads/{project.tenant_id('shop')}/a.md", "Private.")
+    project.sync("shop")
+    assert project.found("private", "shop") == ["a"]
+    project.sql("UPDATE customers SET id = gen_random_uuid()")
+    assert project.found("private", "shop") == []
 
 
 def test_a_model_that_rejects_many_texts_is_not_swapped_in(project):

@@ -121,12 +121,14 @@ def test_a_filter_can_mix_a_documents_keys_with_a_chunks_and_many_records_can_pa
     load(
         project,
         **{
-            site: f"---\nsite: {site}\n---\n# One\n\nrefund{FILLER}\n\n# Two\n\nrefund{FILLER}"
+            site: f"---\nsite: {site}\nsection: HR\n---\n# One\n\nrefund{FILLER}\n\n## Two\n\nrefund{FILLER}"
             for site in "ab"
         },
     )
     for as_of in (None, "2999-01-01"):
-        (hit,) = project.kb.search("refund", where={"site": "b", "heading": "Two"}, as_of=as_of)
+        (hit,) = project.kb.search(
+            "refund", where={"site": "b", "section": "HR", "heading": "Two"}, as_of=as_of
+        )
         assert (hit.logical_id, hit.metadata["heading"]) == ("b", "Two")
         assert len(project.found("refund", sources=["rows"], k=5000, as_of=as_of)) == 2100
 

@@ -71,6 +71,23 @@ def test_an_outage_fails_the_run_and_leaves_embeddings_unmaterialised(project, d
     assert failed_checks(result) == {"all_embedded", "lag_within_limit"}
 
 
+def test_a_bad_row_of_a_query_fails_a_check_and_not_the_run(project, daemon):
+    query = "SELECT 1 AS id UNION SELECT NULL"
+    project.tenant(
+        "acme",
+        {
+            "name": "ops",
+            "kind": "table",
+            "url": project.url,
+            "query": query,
+            "entity_type": "item",
+            "key": "id",
+        },
+    )
+    result = daemon.run("acme")
+    assert result.success and failed_checks(result) == {"no_source_failures"}
+
+
 def test_the_launchpad_can_allow_a_mass_deletion(project, daemon):
     daemon.run("acme")
     (project.folder / "docs/a.md").unlink()

@@ -106,6 +106,9 @@ def test_a_live_run_is_left_alone_and_a_killed_one_is_failed_and_followed(projec
     (killed,) = daemon.instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED]))
     assert wait_for(daemon.step)["acme"].success and project.serves("green")
     assert daemon.instance.get_run_by_id(killed.run_id).is_failure
+    again = daemon.instance.add_run(dg.DagsterRun(killed.job_name, tags=killed.tags))
+    daemon.tick()
+    assert not daemon.instance.get_run_by_id(again.run_id).is_finished
 
 
 def test_a_failed_run_is_posted_to_the_webhook(project, daemon):

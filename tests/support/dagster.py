@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 import dagster as dg
 
 from rag_assets import build_definitions
+from rag_assets.orchestration.in_process import QUIET
 
 
 class Daemon:
@@ -37,7 +38,7 @@ class Daemon:
 
     def run(self, tenant, run_config=None, **options):
         return self.job.execute_in_process(
-            run_config, self.instance, partition_key=tenant, raise_on_error=False, **options
+            QUIET | (run_config or {}), self.instance, partition_key=tenant, raise_on_error=False, **options
         )
 
     def step(self):

@@ -1,14 +1,14 @@
-"""Edges that other records assert: links between documents, and columns of a table."""
+"""Edges: those of graph sources, then those that documents' links and tables' columns assert."""
 
 import posixpath
 from collections.abc import Iterator
 from typing import Any
 
 from rag_assets.config.settings import DocumentSource, Source, TableSource
-from rag_assets.pipeline.documents import sync_documents
-from rag_assets.pipeline.graphs import staged_edge, sync_graphs
 from rag_assets.pipeline.merge import Merge, short_id
 from rag_assets.pipeline.run import Run
+from rag_assets.pipeline.stages.documents import sync_documents
+from rag_assets.pipeline.stages.graphs import staged_edge, sync_graphs
 from rag_assets.pipeline.templates import fill, has_every_value
 from rag_assets.readings import Edge
 

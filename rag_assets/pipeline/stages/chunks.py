@@ -14,7 +14,8 @@ from rag_assets.chunking import Chunk, chunk_document
 from rag_assets.digests import canonical_json
 from rag_assets.errors import UsageError
 from rag_assets.pipeline.alignment import place_chunks
-from rag_assets.pipeline.run import Run, pages
+from rag_assets.pipeline.paging import pages
+from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.templates import describe, fill
 from rag_assets.readings import Json
 

@@ -1,6 +1,6 @@
 """The stages in order, under the names of the assets that they make."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from rag_assets.digests import digest
@@ -10,19 +10,18 @@ from rag_assets.pipeline.run import Run
 class Stage(NamedTuple):
     """Imported when it first runs, which keeps a sync with nothing to do quick."""
 
-    module: str
     function: str
     source_kinds: tuple[str, ...] = ("documents", "table", "graph")
 
 
 STAGES = {
-    "raw_sources": Stage("scan", "scan_sources"),
-    "document_records": Stage("documents", "sync_documents", ("documents",)),
-    "structured_records": Stage("tables", "sync_tables", ("table",)),
-    "graph_nodes": Stage("graphs", "sync_graphs", ("graph",)),
-    "graph_edges": Stage("edges", "sync_edges"),
-    "chunks": Stage("chunks", "sync_chunks"),
-    "embeddings": Stage("embeddings", "sync_embeddings"),
+    "raw_sources": Stage("scan:scan_sources"),
+    "document_records": Stage("documents:sync_documents", ("documents",)),
+    "structured_records": Stage("tables:sync_tables", ("table",)),
+    "graph_nodes": Stage("graphs:sync_graphs", ("graph",)),
+    "graph_edges": Stage("edges:sync_edges"),
+    "chunks": Stage("chunks:sync_chunks"),
+    "embeddings": Stage("embeddings:sync_embeddings"),
 }
 RECORD_KINDS = {
     "document_records": "document",
@@ -35,8 +34,7 @@ ROWS_SHOWN = 50
 
 def run_stage(run: Run, asset: str) -> None:
     if asset not in run.stages_done:
-        stage = STAGES[asset]
-        getattr(import_module(f"rag_assets.pipeline.{stage.module}"), stage.function)(run)
+        resolve_name(f"{__name__}.{STAGES[asset].function}")(run)
         run.stages_done.add(asset)
 
 
@@ -70,12 +68,14 @@ def stage_report(run: Run, asset: str) -> dict[str, Any]:
             run.db.one("served_model").identity,
             len(failures),
         ]
+    # These stop a whole source or the model, not one file, and so fail the run.
+    outages = [failure.model_dump() for failure in failures if not failure.path][:ROWS_SHOWN]
     return {
+        "materialized": not (asset == "embeddings" and outages),
         "counts": counts | {"failures": len(failures)},
         "changes": tally.changes[:ROWS_SHOWN],
         "failures": [failure.model_dump() for failure in failures[:ROWS_SHOWN]],
-        # These stop a whole source or the model, not one file, and so fail the run.
-        "outages": [failure.model_dump() for failure in failures if not failure.path][:ROWS_SHOWN],
+        "outages": outages,
         "data_version": digest(asset, inputs)[:16],
         "run_id": run.id,
     }

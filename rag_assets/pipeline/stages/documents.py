@@ -9,10 +9,10 @@ from rag_assets.config.settings import DocumentSource
 from rag_assets.digests import canonical_json, digest
 from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.parsing import DocumentReader, parser_for
-from rag_assets.pipeline.merge import LONGEST_ID, Merge, reading, short_id, sources_to_merge
+from rag_assets.pipeline.merge import LONGEST_ID, Merge, short_id, sources_to_merge, verified_copy
 from rag_assets.pipeline.observing import File
 from rag_assets.pipeline.run import Run
-from rag_assets.pipeline.scan import record_outage
+from rag_assets.pipeline.stages.scan import record_outage
 from rag_assets.sources import Place
 
 # The most parsing that a kill can lose.
@@ -64,7 +64,7 @@ def _parse_changed_files(run: Run, source: DocumentSource) -> bool:
 def _parse(run: Run, place: Place, reader: DocumentReader, file: File) -> Parsed:
     source = place.source
     try:
-        with reading(run, place, file) as path:
+        with verified_copy(run, place, file) as path:
             document = reader.read(file.path, path.read_bytes(), source.encoding)
     except InputError as error:
         return Parsed(file.stamp, problem=str(error))

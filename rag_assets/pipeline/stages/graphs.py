@@ -10,7 +10,7 @@ from rag_assets.errors import SourceUnavailable
 from rag_assets.graphs import read_graph
 from rag_assets.pipeline.merge import LONGEST_ID, Merge, Staged, kept, labelling, sources_to_merge, staged
 from rag_assets.pipeline.run import Run
-from rag_assets.pipeline.scan import record_outage
+from rag_assets.pipeline.stages.scan import record_outage
 from rag_assets.pipeline.whole_sources import stage_files
 from rag_assets.readings import BadElement, Edge, Json, Node
 

@@ -1,6 +1,8 @@
 """The first stage: record what each source holds now, and whether that leaves work outstanding."""
 
+import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from datetime import timedelta
@@ -12,14 +14,17 @@ from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.models import Failure
 from rag_assets.pipeline.observing import UNKNOWN, File, Observation, observe_files, observe_query
 from rag_assets.pipeline.recipes import source_recipe, tenant_recipe
-from rag_assets.pipeline.run import Run, log
+from rag_assets.pipeline.run import Run
 from rag_assets.sources import is_local
 
+log = logging.getLogger(__name__)
+LEAST_PATIENCE = 0.5
 Observer = Callable[[Callable[[], bool]], Observation]
 
 
 def scan_sources(run: Run, patience: float | None = None) -> None:
-    """A source that takes longer than `patience` seconds is left for a run to look at."""
+    """Sources that take longer than `patience` seconds in all are left for a run to look at."""
+    started = time.monotonic()
     recipe = tenant_recipe(run.project, run.tenant)
     if run.db.one("tenant_state").recipe != recipe:
         with run.db.transaction():
@@ -31,7 +36,8 @@ def scan_sources(run: Run, patience: float | None = None) -> None:
         state = states.get(source.name)
         if state is None or (state.kind != source.kind and not state.merged_at):
             state = run.db.one("register_source", source=source.name, kind=source.kind)
-        _scan(run, source, state, problems.get(source.name), patience)
+        left = patience and max(LEAST_PATIENCE, started + patience - time.monotonic())
+        _scan(run, source, state, problems.get(source.name), left)
 
 
 def record_outage(run: Run, source: Source, problem: str) -> None:
@@ -46,7 +52,7 @@ def _scan(run: Run, source: Source, state: Any, old_problem: str | None, patienc
     recipe = source_recipe(run.project, source)
     reconfigured = state.recipe != recipe
     left_for_us = state.observed == UNKNOWN and source.path and patience is None
-    if run.options.reading == "poll" and not (reconfigured or left_for_us or _poll_is_due(source, state)):
+    if run.options.scan == "poll" and not (reconfigured or left_for_us or _poll_is_due(source, state)):
         return
 
     known = {row.path: File(*row) for row in run.db.all("files", source=source.name)}
@@ -62,7 +68,7 @@ def _scan(run: Run, source: Source, state: Any, old_problem: str | None, patienc
     touched = [file for path, file in files.items() if file != known.get(path)]
     gone = list(known.keys() - files.keys())
     changed = reconfigured or seen.checksum != state.observed or seen.problem != old_problem
-    if seen.files == {} and run.options.reading != "poll" and not run.options.replaying:
+    if seen.files == {} and run.options.scan != "poll" and not run.options.replaying:
         log.warning(
             "%s/%s has no file of a kind that it reads. Check its `path`, `kind` and `include`.",
             run.tenant.name,

@@ -1,0 +1,8 @@
+-- name: search
+SELECT * FROM public.rag_search(%(tenant)s, %(query)s, %(embedding)s, %(k)s, %(as_of)s, %(tags)s, %(sources)s,
+                                %(filter)s, %(model)s);
+
+-- name: names_of_searchable_records
+SELECT logical_id, kind, source, source_path FROM rag.records
+WHERE tenant_id = %(tenant)s AND latest AND valid_to IS NULL
+  AND logical_id IN (SELECT logical_id FROM rag.chunked WHERE tenant_id = %(tenant)s);
