@@ -5,8 +5,11 @@ python -m benchmarks.documents FOLDER
 
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from statistics import median
+
+import psycopg
 
 from benchmarks.harness import Cost, Figures, Prose, new_project, timed
 from benchmarks.search import recall
@@ -14,14 +17,23 @@ from tests.support.dagster import process_group
 from tests.support.project import DOCS, Project, wait_for
 from tests.support.servers import free_port
 
+SAMPLE_SECONDS = 0.25
 
-def load(project: Project, folder: Path, copies: int) -> Cost:
-    """Each copy has other words, so that none reuses another's vectors."""
+
+def load(project: Project, folder: Path, copies: int) -> tuple[Cost, float]:
+    """Also gives the seconds spent on the HNSW index. Each copy has other words, and so its own vectors."""
     for copy in range(copies):
         for file in folder.rglob("*.md"):
             text = file.read_bytes()
             project.write(f"docs/{copy}/{file.name}", text.replace(b"e ", b"e%d " % copy) if copy else text)
-    return timed(project, "sync", "--direct")
+    indexing = 0.0
+    with ThreadPoolExecutor(1) as thread, psycopg.connect(project.url, autocommit=True) as observer:
+        sync = thread.submit(timed, project, "sync", "--direct")
+        while not wait([sync], SAMPLE_SECONDS).done:
+            indexing += (
+                SAMPLE_SECONDS * observer.execute("SELECT FROM pg_stat_progress_create_index").rowcount
+            )
+    return sync.result(), indexing
 
 
 def delays_under_dev(project: Project) -> list[float]:
@@ -38,11 +50,23 @@ def delays_under_dev(project: Project) -> list[float]:
     return delays[1:]  # the first waits for Dagster to start
 
 
+def local_model_speed(folder: Path) -> float:
+    with new_project() as project:
+        del project.config["embedding"]
+        project.configure()
+        for file in sorted(folder.rglob("*.md"))[::20]:
+            project.write(f"docs/{file.name}", file.read_bytes())
+        project.sync(dry_run=True)
+        start = time.perf_counter()
+        return project.sync().embedded_texts / (time.perf_counter() - start)
+
+
 def main(folder: Path) -> int:
     figures = Figures()
     with new_project() as project:
-        usual = load(project, folder, 1)
+        usual, indexing = load(project, folder, 1)
         figures.add(f"first load of {len(list(folder.rglob('*.md')))} files, s", usual.seconds)
+        figures.add("of which the HNSW index, s", indexing)
         figures.add("its peak memory, MB", usual.megabytes, most=400)
         figures.add(
             "sync with no change, s", median(timed(project, "sync").seconds for _ in range(5)), most=1
@@ -54,9 +78,12 @@ def main(folder: Path) -> int:
         figures.add("saved to served under `dev`, median s", median(delays), most=15)
         figures.add(f"the slowest of {len(delays)}, s", max(delays), most=15)
     with new_project() as project:
-        tenfold = load(project, folder, 10)
-        figures.add("ten times the files: growth in time", tenfold.seconds / usual.seconds, most=12)
+        tenfold, indexing = load(project, folder, 10)
+        figures.add("ten times the files, s", tenfold.seconds)
+        figures.add("of which the HNSW index, s", indexing)
+        figures.add("growth in time", tenfold.seconds / usual.seconds, most=12)
         figures.add("its peak memory, MB", tenfold.megabytes, most=400)
+    figures.add("the local model, chunks/s", local_model_speed(folder))
     return figures.missed
 
 

@@ -26,7 +26,7 @@ SETTINGS = {
     "random_page_cost": "1.1",
     "jit": "off",
     # For users' own queries, which the default of 40 would leave with poor recall.
-    "hnsw.ef_search": "300",
+    "hnsw.ef_search": "700",
     # A statement on every tenant locks each partition and each of its indexes.
     "max_locks_per_transaction": "512",
     # A container's /dev/shm is too small for a parallel index build.

@@ -137,7 +137,10 @@ CREATE FUNCTION rag.nearest(s rag.scope, probe vector, wanted int) RETURNS rag.r
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     thinned boolean := s.filtered OR s.records IS NOT NULL;
-    breadth int := least(1000, greatest(300, wanted * CASE WHEN thinned THEN 10 ELSE 2 END));
+    -- A smaller graph was built with less care, and is quicker to search widely.
+    usual int := (SELECT CASE WHEN served_chunks < 30000 THEN 700 ELSE 300 END FROM rag.tenants
+                  WHERE tenant_id = s.tenant);
+    breadth int := least(1000, greatest(usual, wanted * CASE WHEN thinned THEN 10 ELSE 2 END));
     near rag.ranked[];
     shortlist uuid[];
     best rag.ranked[];

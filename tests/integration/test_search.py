@@ -136,7 +136,7 @@ def test_a_filter_can_mix_a_documents_keys_with_a_chunks_and_many_records_can_pa
 def test_a_past_search_looks_beyond_the_chunks_that_are_nearest_today(project):
     for year, name, word in [(2020, "old", "refund policy"), (2021, "new", "refund")]:
         project.write(
-            f"docs/{name}.md", "\n\n".join(f"# {word} {n}\n\n{f'{word} ' * 30}" for n in range(400))
+            f"docs/{name}.md", "\n\n".join(f"# {word} {n}\n\n{f'{word} ' * 30}" for n in range(750))
         )
         project.sync(at=f"{year}-01-01")
     assert project.found("refund", mode="vector", as_of="2020-06-01") == ["old"] * 8
