@@ -10,13 +10,13 @@ _HEADING = r"[ ]{0,3}\#{1,6}[ \t]+[^\S\n]*\S.*"
 _FENCE = r"(?:`{3,}+(?!.*`)|~{3,}+)"
 _MARKER = r"(?:[-*+•]|\d{1,9}[.)])[ \t]"
 _TABLE_HEAD = r"(?=.*\|).*+\n(?=.*\|)(?=.*-)[-|: \t]++$"
-_MORE_LINES = r"(?:\n(?![^\S\n]*+$|{interruption}).*+)*+"
+_MORE_LINES = r"(?>\n(?![^\S\n]*+$|{interruption}).*+)*+"
 _ITEM_OR_FENCE = rf"[ \t]*+(?:{_MARKER}|{_FENCE})"
 
 _MARKDOWN = rf"""
     (?P<heading>{_HEADING})
   | (?P<fence>[ \t]*+(?:{_MARKER}[ \t]*+)?(?P<mark>{_FENCE})(?s:.*?)(?:\n[ \t]*+(?P=mark)[`~]*+[ \t]*+$|\Z))
-  | (?P<table>{_TABLE_HEAD}(?:\n(?=.*\|).*+)*+)
+  | (?P<table>{_TABLE_HEAD}(?>\n(?=.*\|).*+)*+)
   | (?P<underlined>(?![ ]{{4}}|{_MARKER}|>|-++$).*+\n(?:={{2,}}+|-{{2,}}+)[ \t]*+$)
   | (?P<paragraph>.++{_MORE_LINES.format(interruption=f"{_HEADING}|{_ITEM_OR_FENCE}|{_TABLE_HEAD}")})
 """

@@ -11,8 +11,8 @@ Splitter = Callable[[str, int, int, int], Iterable[Span]]
 
 _SENTENCE_GAP = re.compile(r"""[.!?…।؟]["'”’)\]*_]{0,3}(\s++)(?![a-z])|[。！？][”’」』）]{0,3}+(\s*+)""")
 _ABBREVIATION = re.compile(r"\b(?:[A-Z]|\d{1,2}(?<![^\n]\d)|Mrs?|Ms|Dr|Sra?|Prof|Fig|No|vs|al|e\.g|i\.e)\Z")
-_LINE_GAP = re.compile(r"\n(?:[^\S\n]*+\n)*+")
-_BLANK_LINES = re.compile(r"\n(?:[^\S\n]*+\n)++")
+_LINE_GAP = re.compile(r"\n(?>[^\S\n]*+\n)*+")
+_BLANK_LINES = re.compile(r"\n(?>[^\S\n]*+\n)++")
 _SPACE = re.compile(r"\s+")
 _PUNCTUATION = re.compile(r"[^\w\s]")
 

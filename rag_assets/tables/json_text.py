@@ -13,7 +13,7 @@ from rag_assets.readings import Json
 from rag_assets.tables.limits import max_nesting, too_deep
 from rag_assets.tables.text import read_lines
 
-STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]')
+STRING_OR_BRACKET = re.compile(r'"(?>[^"\\]++|\\.)*+"?|[\[\]{}]')
 DECODER = json.JSONDecoder(strict=False)
 MAX_BROKEN_FIRST_LINES = 100
 

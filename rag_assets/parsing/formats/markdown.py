@@ -14,7 +14,7 @@ from rag_assets.readings import ParsedDocument
 # Patterns start at a literal where they can, and bound or never give back what they match, to stay linear.
 _FENCE_OR_COMMENT = re.compile(
     r"\n[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)]) ++)?"
-    r"(?:(`{3,}+(?!.*`)|~{3,}+)(?:\n?+.*+)(?:\n(?![ \t>]*+\1[`~]*+$).*+)*+\n?+.*+|<!--(?s:.*?)(?:-->|\Z))",
+    r"(?:(`{3,}+(?!.*`)|~{3,}+)(?:\n?+.*+)(?>\n(?![ \t>]*+\1[`~]*+$).*+)*+\n?+.*+|<!--(?s:.*?)(?:-->|\Z))",
     re.MULTILINE,
 )
 _HEADING = re.compile(r"\n(?: {0,3}(#{1,6})[ \t]++(.+)|\n(?![ >#]|[-*+] )(.++)\n(=|-)\4++$)", re.MULTILINE)
@@ -24,11 +24,11 @@ _HEADING_MARKUP = re.compile(
 )
 _LIST_ITEM = re.compile(r"^ *+(?:[-*+]|\d{1,9}[.)]) ", re.MULTILINE)
 _CODE_SPAN_OR_ESCAPE = re.compile(r"\\[\[\]`!]|(?<!`)(`{1,8}+)(?!`)(?s:.{1,2000}?)(?<!`)\1(?!`)")
-_TARGET = r"<[^<>\n]*+>|(?:[^\s()\\]|\\.|\([^\s()]*+\)){1,2000}+"
+_TARGET = r"<[^<>\n]*+>|(?>[^\s()\\]|\\.|\([^\s()]*+\)){1,2000}+"
 _MAY_BE_RELATIVE = re.compile(r"\][(:]\s*+(?!<?https?:|#)|href=.(?!https?:|#)")
 _DEFINITION = re.compile(rf"^ {{0,3}}\[(?!\^)([^\[\]]++)\]:\s*+({_TARGET})(?: +[\"'(].*)?$", re.MULTILINE)
 _LINK = re.compile(
-    r"(?P<image>!?)\[(?P<text>(?:[^\[\]]|\[[^\[\]]*+\])*+)\]"
+    r"(?P<image>!?)\[(?P<text>(?>[^\[\]]|\[[^\[\]]*+\])*+)\]"
     rf"(?:\(\s*+(?P<target>{_TARGET})(?:\s++[\"'][^()]*+)?\s*+\)|\[(?P<label>[^\[\]]*+)\])?"
     r"|<a\s[^<>]*?href=[\"'](?P<href>[^\"'<>]*+)"
 )

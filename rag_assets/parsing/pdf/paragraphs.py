@@ -11,7 +11,7 @@ from rag_assets.parsing.pdf.layout import Line
 MIN_WRAPPED_BYTES = 25
 
 _ITEM = re.compile(r"[•◦▪●○■‣–*\uf000-\uf0ff-] |\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)] ")
-_LEADER = re.compile(r"(?: ?\.){6,}+ ?")
+_LEADER = re.compile(r"(?> ?\.){6,}+ ?")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)]*$")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]{2}")
 
