@@ -1,11 +1,11 @@
 """The commands that read history."""
 
-import json
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
 from rag_assets.api import KnowledgeBase
 from rag_assets.cli.output import cell, show, table, warn
+from rag_assets.exporting.layout import as_json
 from rag_assets.models import Change, DocumentRecord, EdgeRecord, NodeRecord, Record
 
 SUMMARY_WIDTH = 100
@@ -85,7 +85,7 @@ def _summary(record: Record) -> str:
     elif isinstance(record, EdgeRecord):
         text = f"{record.from_id} -{record.relation}-> {record.to_id}"
     else:
-        text = _spelled(record.properties if isinstance(record, NodeRecord) else record.fields)
+        text = as_json(record.properties if isinstance(record, NodeRecord) else record.fields)
     return text if len(text) <= SUMMARY_WIDTH else f"{text[: SUMMARY_WIDTH - 3]}..."
 
 
@@ -95,11 +95,7 @@ def _change_lines(changes: list[Change]) -> Iterator[str]:
     for change in changes:
         yield f"{change.change} {change.kind} {cell(change.logical_id)}"
         for name, field in change.fields.items():
-            values = f"{_spelled(field.before)} -> {_spelled(field.after)}"
+            values = f"{as_json(field.before)} -> {as_json(field.after)}"
             yield f"  {cell(name)}: {'empty, in one version only' if values == 'null -> null' else values}"
         if change.patch:
             yield change.patch
-
-
-def _spelled(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

@@ -71,11 +71,9 @@ def finish(run: Run, unreported: dict[str, object] | None = None) -> None:
     """The tenant counts as settled only if Postgres shows nothing left to do, whichever stages ran."""
     if run.paused:
         run.db.run("mark_outstanding")
-    elif "embeddings" in run.stages_done and not run.db.value(
-        "has_work_left", recipes=run.chunking_recipes()
-    ):
-        run.db.run("mark_settled")
-    if "embeddings" in run.stages_done and not run.paused:
+    elif "embeddings" in run.stages_done:
+        if not run.db.value("has_work_left", recipes=run.chunking_recipes()):
+            run.db.run("mark_settled")
         run.db.run("close_valid_time")
     run.db.run("mark_synced", unreported=unreported)
 

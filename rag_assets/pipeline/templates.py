@@ -5,6 +5,7 @@ from typing import Any
 
 from rag_assets.digests import canonical_json
 from rag_assets.readings import Json
+from rag_assets.tables.columns import fold
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
@@ -18,8 +19,8 @@ def has_every_value(template: str, fields: Json) -> bool:
 
 
 def unknown_columns(template: str, fields: Json) -> set[str]:
-    known = set(map(_folded, fields))
-    return {column for column in PLACEHOLDER.findall(template) if _folded(column) not in known}
+    known = set(map(fold, fields))
+    return {column for column in PLACEHOLDER.findall(template) if fold(column) not in known}
 
 
 def describe(heading: str, fields: Json) -> str:
@@ -30,11 +31,8 @@ def describe(heading: str, fields: Json) -> str:
 def _field(fields: Json, column: str) -> Any:
     if column in fields:
         return fields[column]
-    return next((value for name, value in fields.items() if _folded(name) == _folded(column)), None)
-
-
-def _folded(name: str) -> str:
-    return " ".join(name.casefold().split())
+    wanted = fold(column)
+    return next((value for name, value in fields.items() if fold(name) == wanted), None)
 
 
 def _spelled(value: Any) -> str:
