@@ -62,3 +62,9 @@ def project(new_database, tmp_path, monkeypatch):
     monkeypatch.setattr(embedder, "SYNC_PATIENCE", embedder.SYNC_PATIENCE._replace(first_pause=0.01))
     with EmbeddingService() as service, closing(Project(tmp_path, new_database(), service)) as project:
         yield project
+
+
+@pytest.fixture
+def reader_url():
+    """Turns the owner's URL into that of the role `reader`."""
+    return lambda url: with_parts(url, user="reader", password=PASSWORD)

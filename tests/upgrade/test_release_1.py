@@ -1,0 +1,93 @@
+"""Opens a database that release 1 wrote: history, two tenants, a tombstone, a reader and Dagster's tables."""
+
+import gzip
+import hashlib
+import json
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from rag_assets import KnowledgeBase
+from rag_assets.postgres import programs
+from tests.support.embedding_service import EmbeddingService
+from tests.support.project import Project, with_parts
+from tests.upgrade import scenario
+
+HERE = Path(__file__).parent
+RELEASED_MIGRATIONS = "8a1512ed506bcf3ac5bca04adf3853240c743d3d4eca4c4e8945a99b12866401"
+
+
+@pytest.fixture
+def upgraded(admin_url, new_database, tmp_path):
+    url = new_database("template0")
+    subprocess.run(
+        [programs.postgres_bin() / "psql", "-qv", "ON_ERROR_STOP=1", with_parts(admin_url, database=url.split("/")[-1])],
+        input=gzip.decompress((HERE / "release_1.sql.gz").read_bytes()),
+        stdout=subprocess.DEVNULL,
+        check=True,
+    )  # fmt: skip
+    with EmbeddingService() as service, closing(Project(tmp_path, url, service)) as project:
+        for day in scenario.STEPS:
+            scenario.write_step(tmp_path, day)
+        project.config["tenants"] = {}
+        project.configure(embedding=scenario.EMBEDDING, tenants=scenario.TENANTS)
+        # The stand-in service listens on another port than it did for release 1.
+        project.sql(
+            "UPDATE rag.models SET settings = jsonb_set(settings, '{base_url}', to_jsonb(%s::text))",
+            service.base_url,
+        )
+        yield project
+
+
+def without_new_fields(old, new):
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: without_new_fields(old[key], new[key]) for key in old if key in new}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(without_new_fields, old, new))
+    return new
+
+
+def test_released_migrations_are_never_edited():
+    files = sorted((HERE.parents[1] / "sql/migrations").glob("000[1-6]_*.sql"))
+    assert hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest() == RELEASED_MIGRATIONS
+
+
+def test_everything_reads_the_same_and_nothing_is_embedded_again(upgraded):
+    before = json.loads(gzip.decompress((HERE / "release_1.json.gz").read_bytes()))
+    assert without_new_fields(before, scenario.read_everything(upgraded.kb)) == before
+    assert upgraded.kb.verify().violations == []
+
+    upgraded.service.texts.clear()
+    for report in upgraded.kb.sync().tenants.values():
+        assert (report.added, report.changed, report.deleted, report.failures) == (0, 0, 0, [])
+    assert upgraded.service.texts == []
+    assert without_new_fields(before, scenario.read_everything(upgraded.kb)) == before
+
+
+def test_history_and_dagsters_runs_carry_on(upgraded):
+    ((runs,),) = upgraded.sql("SELECT count(*) FROM rag_dagster.runs")
+    upgraded.write("docs/refunds.md", "---\nid: refund-rules\n---\n# Refunds\n\nAn agent approves any sum.")
+    upgraded.write("budgets/south.csv", "team,spent\nlegal,75\n")
+    upgraded.write("docs/travel.md", "# Travel\n\nBook trains through the office.")
+    report = upgraded.json("sync", "--tenant", "acme")["tenants"]["acme"]
+
+    assert (report["added"], report["changed"], report["deleted"]) == (0, 3, 1)
+    assert [version.version for version in upgraded.kb.history("refund-rules", "acme")] == [1, 2, 3]
+    assert runs > 0 and upgraded.sql("SELECT count(*) FROM rag_dagster.runs") == [(runs + 1,)]
+    assert not upgraded.serves("Not for the knowledge base")
+    assert upgraded.kb.verify().violations == []
+
+
+def test_a_reader_that_was_granted_before_still_reads(upgraded, reader_url):
+    tenant_id = upgraded.tenant_id()
+    with KnowledgeBase.connect(reader_url(upgraded.url)) as kb:
+        assert kb.search("garage", "acme", mode="lexical", as_of="2024-02-01")[0].logical_id == "parking"
+        assert len(kb.history("refund-rules", "acme")) == 2
+        assert kb.status("acme").tenants["acme"].records["document"] == 3
+    with psycopg.connect(reader_url(upgraded.url)) as connection:
+        connection.execute("SELECT set_config('app.tenant_id', %s, true)", [str(tenant_id)])
+        for table in ("rag_records", "rag_documents", "rag_chunks"):
+            assert connection.execute(f"SELECT DISTINCT tenant_id FROM {table}").fetchall() == [(tenant_id,)]
