@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from rag_assets import postgres
+from rag_assets.store import embedded
 from tests.support.embedding_service import EmbeddingService
 from tests.support.project import Project
 
@@ -34,11 +34,11 @@ def new_project() -> Iterator[Project]:
     with tempfile.TemporaryDirectory() as name, EmbeddingService() as service:
         folder = Path(name)
         try:
-            url = postgres.ensure_running(folder / ".rag_assets")
+            url = embedded.ensure_running(folder / ".rag_assets")
             with closing(Project(folder, url, service, DIMENSIONS)) as project:
                 yield project
         finally:
-            postgres.stop(folder / ".rag_assets")
+            embedded.stop(folder / ".rag_assets")
 
 
 def timed(project: Project, *arguments: str) -> Cost:

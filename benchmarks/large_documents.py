@@ -17,7 +17,7 @@ from statistics import median
 
 from rag_assets.chunking import chunk_document, estimate_tokens
 from rag_assets.config.settings import Limits
-from rag_assets.parsing import DocumentReader
+from rag_assets.formats.documents import DocumentReader
 
 # A short run is repeated for this long, since one timing of it is mostly noise.
 REPEAT_SECONDS = 10

@@ -17,8 +17,8 @@ from rag_assets.config.tenants import (
 )
 from rag_assets.config.validation import expand_variables
 from rag_assets.digests import digest
-from rag_assets.embedders import PROVIDERS
 from rag_assets.errors import SourceUnavailable, UsageError
+from rag_assets.providers import PROVIDERS
 from rag_assets.store.database import Database
 from rag_assets.store.migrations import require_current_schema
 
@@ -39,9 +39,9 @@ class Deployment:
         """Starts the embedded server if need be."""
         if self.project.database_url:
             return self.project.database_url
-        from rag_assets import postgres
+        from rag_assets.store import embedded
 
-        return postgres.ensure_running(self.state_dir)
+        return embedded.ensure_running(self.state_dir)
 
     @contextmanager
     def connect(self) -> Iterator[Database]:
@@ -80,7 +80,7 @@ class Deployment:
 
     def _discover(self, discovery: TenantsFrom, poll: bool) -> tuple[list[dict[str, Any]], str | None]:
         """While the query fails, the tenants that it last gave go on."""
-        from rag_assets.tables import run_query
+        from rag_assets.formats.tables import run_query
 
         recipe = digest(discovery.url, discovery.query)
         with self.connect() as db:

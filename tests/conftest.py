@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from rag_assets import postgres
-from rag_assets.embedders.openai import embedder
+from rag_assets.providers.openai import embedder
+from rag_assets.store import embedded
 from rag_assets.store.database import Database
 from rag_assets.store.migrations import migrate
 from tests.support.embedding_service import EmbeddingService
@@ -19,7 +19,7 @@ PASSWORD = secrets.token_hex(12)
 @pytest.fixture(scope="session")
 def admin_url(tmp_path_factory):
     state = tmp_path_factory.mktemp("server")
-    url = postgres.ensure_running(state)
+    url = embedded.ensure_running(state)
     administer(
         url,
         "ALTER SYSTEM SET fsync = off",
@@ -39,7 +39,7 @@ def admin_url(tmp_path_factory):
     ) as db:
         migrate(db)
     yield url
-    postgres.stop(state)
+    embedded.stop(state)
     shutil.rmtree(state)
 
 

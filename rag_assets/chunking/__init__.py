@@ -12,7 +12,7 @@ from rag_assets.chunking.grouping import group
 from rag_assets.chunking.pieces import Piece, cut_into_pieces
 from rag_assets.chunking.respacing import respaced
 from rag_assets.chunking.splitting import halves
-from rag_assets.readings import PAGE_BREAK
+from rag_assets.parsed import PAGE_BREAK
 
 __all__ = ["VERSION", "Chunk", "chunk_document", "estimate_tokens"]
 

@@ -3,11 +3,10 @@
 from argparse import Namespace
 from contextlib import closing
 
-from rag_assets import postgres
 from rag_assets.cli.output import show
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError
-from rag_assets.store import migrations
+from rag_assets.store import embedded, migrations
 from rag_assets.store.database import Database
 
 
@@ -23,7 +22,7 @@ def url(arguments: Namespace) -> None:
 
 
 def stop(arguments: Namespace) -> None:
-    stopped = postgres.stop(Deployment(arguments.config).state_dir)
+    stopped = embedded.stop(Deployment(arguments.config).state_dir)
     show(
         arguments,
         {"stopped": stopped},

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from rag_assets.api import KnowledgeBase
 from rag_assets.cli.output import cell, show, table, warn
-from rag_assets.exporting.layout import as_json
+from rag_assets.exports.layout import as_json
 from rag_assets.models import Change, DocumentRecord, EdgeRecord, NodeRecord, Record
 
 SUMMARY_WIDTH = 100

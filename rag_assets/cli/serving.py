@@ -13,7 +13,7 @@ def dev(arguments: Namespace) -> int:
 
 def mcp(arguments: Namespace) -> None:
     from rag_assets.api import KnowledgeBase
-    from rag_assets.mcp_server import build_server
+    from rag_assets.server.mcp import build_server
 
     with KnowledgeBase.from_config(arguments.config) as kb:
         build_server(kb, arguments.tenant).run("stdio")

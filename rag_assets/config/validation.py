@@ -8,21 +8,23 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from rag_assets.config import settings
+from rag_assets.config import settings, sources
+from rag_assets.config.base import Settings
+from rag_assets.config.embedding import Embedding
 from rag_assets.errors import UsageError
 
-S = TypeVar("S", bound=settings.Settings)
+S = TypeVar("S", bound=Settings)
 VARIABLE = re.compile(r"\$(\$?)\{([^{}]*)\}")
 # The settings found under each key. A source's kind appears in an error's location as if it were a key.
-SECTIONS: dict[object, type[settings.Settings]] = {
-    "embedding": settings.Embedding,
+SECTIONS: dict[object, type[Settings]] = {
+    "embedding": Embedding,
     "chunking": settings.Chunking,
     "limits": settings.Limits,
     "tenants_from": settings.TenantsFrom,
-    "edges": settings.ColumnEdge,
-    "documents": settings.DocumentSource,
-    "table": settings.TableSource,
-    "graph": settings.GraphSource,
+    "edges": sources.ColumnEdge,
+    "documents": sources.DocumentSource,
+    "table": sources.TableSource,
+    "graph": sources.GraphSource,
 }
 COMPLAINTS = {
     "missing": "is required",
@@ -71,7 +73,7 @@ def validate(model: type[S], given: dict[str, Any], prefix: str = "") -> S:
         raise UsageError(" ".join(_describe(model, problem, prefix) for problem in problems[:5])) from None
 
 
-def _describe(model: type[settings.Settings], problem: ErrorDetails, prefix: str) -> str:
+def _describe(model: type[Settings], problem: ErrorDetails, prefix: str) -> str:
     location = [step for step in problem["loc"] if step != "[key]"]
     steps = [f"[{step}]" if isinstance(step, int) else f".{step}" for step in location]
     if location[:1] == ["sources"]:
@@ -87,7 +89,7 @@ def _describe(model: type[settings.Settings], problem: ErrorDetails, prefix: str
     return f"{place}: {problem['msg'].removeprefix('Value error, ')}."
 
 
-def _suggestion(key: str, section: type[settings.Settings]) -> str:
+def _suggestion(key: str, section: type[Settings]) -> str:
     from difflib import get_close_matches
 
     (nearest,) = get_close_matches(key, section.model_fields, n=1, cutoff=0)

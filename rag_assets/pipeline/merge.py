@@ -10,15 +10,15 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from rag_assets.config.settings import Source
+from rag_assets.config.sources import Source
+from rag_assets.connectors.stores import FileStore
 from rag_assets.digests import digest
 from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.models import Failure
+from rag_assets.parsed import Json
 from rag_assets.pipeline.observing import UNKNOWN, File, size_limit
 from rag_assets.pipeline.run import MOST_FAILURES, Run
 from rag_assets.pipeline.stages import RECORD_KINDS, ROWS_SHOWN
-from rag_assets.readings import Json
-from rag_assets.sources import Place
 
 ASSETS = {kind: asset for asset, kind in RECORD_KINDS.items()}
 COUNTED_AS = {"added": "added", "returned": "added", "deleted": "deleted"}
@@ -59,7 +59,7 @@ def sources_to_merge(run: Run, kind: str) -> Iterator[tuple[Any, Any]]:
 
 
 @contextmanager
-def verified_copy(run: Run, place: Place, file: File) -> Iterator[Path]:
+def verified_copy(run: Run, place: FileStore, file: File) -> Iterator[Path]:
     """The file as the scan saw it. What was read must be dropped if this raises."""
     setting, limit = size_limit(place.source, run.project.limits)
     if file.size > limit:

@@ -6,15 +6,16 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
-from rag_assets import tables
-from rag_assets.config.settings import Limits, Source, TableSource
+from rag_assets.config.settings import Limits
+from rag_assets.config.sources import Source, TableSource
+from rag_assets.connectors.stores import FileInfo, FileStore
+from rag_assets.connectors.stores.base import selector
 from rag_assets.digests import digest
 from rag_assets.errors import InputError, SourceUnavailable
+from rag_assets.formats import tables
+from rag_assets.parsed import BadRow, Row
 from rag_assets.pipeline.recipes import READERS, reading_recipe
 from rag_assets.pipeline.run import Run
-from rag_assets.readings import BadRow, Row
-from rag_assets.sources import Entry, Place
-from rag_assets.sources.place import selector
 
 # In the place of a checksum: the content may have changed, and the run that reads it will find out.
 UNKNOWN = "unknown"
@@ -53,7 +54,7 @@ class RowsChecksum:
 def observe_files(
     run: Run, source: Source, known: dict[str, File], carry_on: Callable[[], bool]
 ) -> Observation:
-    place = run.open_place(source)
+    place = run.open_store(source)
     reader_for, recipe = READERS[source.kind], reading_recipe(run.project, source)
     settle = source.settle.total_seconds() if run.options.scan == "poll" else 0
     files: dict[str, File] = {}
@@ -106,7 +107,9 @@ def size_limit(source: Source, limits: Limits) -> tuple[str, int]:
     return setting, getattr(limits, setting) * 2**20
 
 
-def _identify(place: Place, entry: Entry, before: File | None, limits: Limits) -> tuple[str | None, str]:
+def _identify(
+    place: FileStore, entry: FileInfo, before: File | None, limits: Limits
+) -> tuple[str | None, str]:
     """A signature and a checksum. The stage that reads a file reports why it has no true checksum."""
     if entry.checksum:
         return None, entry.checksum

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
-from rag_assets import chunking, graphs, parsing, tables
-from rag_assets.config.settings import Project, Source, Tenant
+from rag_assets import chunking
+from rag_assets.config.settings import Project, Tenant
+from rag_assets.config.sources import Source
 from rag_assets.digests import digest
+from rag_assets.formats import documents, graphs, tables
 
 READERS: dict[str, Callable[[str], str | None]] = {
-    "documents": parsing.parser_for,
+    "documents": documents.parser_for,
     "table": tables.reader_for,
     "graph": graphs.reader_for,
 }

@@ -6,14 +6,14 @@ from functools import partial
 from typing import Literal
 
 from rag_assets.config.settings import Tenant
+from rag_assets.connectors.stores import is_local
+from rag_assets.connectors.stores.git import Commit, Repository, Snapshot
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError, UsageError
 from rag_assets.models import TenantReport
 from rag_assets.pipeline.run import INSTANT, Options, Run
 from rag_assets.pipeline.stages import RECORD_KINDS, run_stage
 from rag_assets.pipeline.sync import execute_directly, open_run, report
-from rag_assets.sources import is_local
-from rag_assets.sources.git import Commit, Repository, Snapshot
 
 log = logging.getLogger(__name__)
 Every = Literal["commit", "day", "month"]
@@ -40,7 +40,7 @@ def replay(
         remaining = _thinned(_after_last_replayed(run, commits), every)
         for done, commit in enumerate(remaining):
             options.progress("Replaying", done, len(remaining))
-            run.open_place = partial(Snapshot, repository=repository, commit=commit)
+            run.open_store = partial(Snapshot, repository=repository, commit=commit)
             known = run.failures()
             _merge_commit(run, commit)
             for failure in run.failures():

@@ -8,12 +8,13 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 from uuid import uuid4
 
-from rag_assets.config.settings import Source, Tenant
+from rag_assets.config.settings import Tenant
+from rag_assets.config.sources import Source
+from rag_assets.connectors.stores import FileStore, open_store
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError
 from rag_assets.models import Failure
 from rag_assets.pipeline.recipes import chunking_recipes
-from rag_assets.sources import Place, open_place
 from rag_assets.store.database import Database
 
 INSTANT = timedelta(microseconds=1)
@@ -60,7 +61,7 @@ class Run:
         self.id = f"direct-{uuid4()}"
         self.tallies: defaultdict[str, Tally] = defaultdict(Tally)
         self.stages_done: set[str] = set()
-        self.open_place: Callable[[Source], Place] = open_place
+        self.open_store: Callable[[Source], FileStore] = open_store
         self.paused = False
         self._started = time.monotonic()
 

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from rag_assets.digests import canonical_json
-from rag_assets.readings import Json
-from rag_assets.tables.columns import fold
+from rag_assets.formats.tables.columns import fold
+from rag_assets.parsed import Json
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 

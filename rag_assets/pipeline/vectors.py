@@ -8,11 +8,11 @@ from typing import Any
 
 from pgvector import Vector
 
-from rag_assets.config.settings import Embedding
-from rag_assets.embedders import Batch, open_embedder
+from rag_assets.config.embedding import Embedding
 from rag_assets.errors import EmbeddingUnavailable
 from rag_assets.pipeline.paging import pages
 from rag_assets.pipeline.run import Run
+from rag_assets.providers import Batch, open_embedder
 from rag_assets.store.database import Database
 from rag_assets.store.rate_limit import RateLimit
 

@@ -12,7 +12,7 @@ from rag_assets.pipeline.recipes import READERS
 def stage_files(merge: Merge, read: Callable[[Path, str], Iterable[Staged]]) -> bool:
     """A file that fails adds nothing and keeps anything from closing. False if it is worth another try."""
     run, source = merge.run, merge.source
-    place = run.open_place(source)
+    place = run.open_store(source)
     settled = True
     files = [File(*row) for row in run.db.all("files", source=source.name)]
     for done, file in enumerate(files):

@@ -8,8 +8,8 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from rag_assets.errors import InputError, UsageError
+from rag_assets.formats.documents.characters import decode
 from rag_assets.models import Evaluation, Hit, Mode, Scores
-from rag_assets.parsing.characters import decode
 
 # A document's best chunk gives its rank, so many more chunks than documents are fetched.
 CHUNKS_PER_DOCUMENT = 5

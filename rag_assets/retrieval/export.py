@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rag_assets.errors import UsageError
-from rag_assets.exporting import WRITERS, write_neo4j, write_records
+from rag_assets.exports import WRITERS, write_neo4j, write_records
 from rag_assets.retrieval.history import RECORD_TYPES, records_at
 from rag_assets.store.database import Database
 

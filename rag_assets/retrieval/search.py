@@ -9,11 +9,11 @@ from typing import Any, get_args
 
 from pgvector import Vector
 
-from rag_assets.config.settings import Embedding
+from rag_assets.config.embedding import Embedding
 from rag_assets.digests import digest
-from rag_assets.embedders import Embedder, open_embedder
 from rag_assets.errors import EmbeddingUnavailable, UsageError
 from rag_assets.models import Hit, Mode
+from rag_assets.providers import Embedder, open_embedder
 from rag_assets.retrieval.graph import walk
 from rag_assets.retrieval.reader import Reader, as_text
 from rag_assets.times import Time

@@ -4,7 +4,7 @@ import threading
 from datetime import timedelta
 from time import sleep
 
-from rag_assets.config.settings import Embedding
+from rag_assets.config.embedding import Embedding
 from rag_assets.store.database import Database
 
 

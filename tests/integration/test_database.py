@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from rag_assets import RagAssetsError
-from rag_assets.postgres import programs
 from rag_assets.store import migrations
 from rag_assets.store.database import Database
+from rag_assets.store.embedded import programs
 from tests.support.project import with_parts
 
 

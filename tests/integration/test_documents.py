@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from rag_assets.parsing import registry
+from rag_assets.formats.documents import registry
 from tests.support.documents import lines, pdf
 from tests.support.project import DOCS, FILLER
 
@@ -65,7 +65,7 @@ def test_unchanged_chunks_keep_their_rows(project):
 
 
 def test_an_edit_that_keeps_size_and_mtime_is_noticed(project, monkeypatch):
-    monkeypatch.setattr("rag_assets.sources.folder.RACY_SECONDS", 0)
+    monkeypatch.setattr("rag_assets.connectors.stores.folder.RACY_SECONDS", 0)
     for days in ("25", "26"):
         os.utime(project.write("docs/leave.md", LEAVE.replace("25", days)), (5e8, 5e8))
         project.sync()

@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 
-from rag_assets import postgres
 from rag_assets.errors import RagAssetsError
+from rag_assets.store import embedded
 
 CALLER = """
 import sys, pathlib
-from rag_assets import postgres
-print(postgres.ensure_running(pathlib.Path(sys.argv[1])), flush=True)
+from rag_assets.store import embedded
+print(embedded.ensure_running(pathlib.Path(sys.argv[1])), flush=True)
 sys.stdin.read()
 """
 
@@ -27,22 +27,22 @@ def shared_state(tmp_path_factory):
     private = tmp_path_factory.mktemp("home")
     private.chmod(0o700)
     state = private / "Jo's $ project" / ".rag_assets"
-    value(postgres.ensure_running(state), "CREATE TABLE kept AS SELECT 42 AS answer")
+    value(embedded.ensure_running(state), "CREATE TABLE kept AS SELECT 42 AS answer")
     yield state
-    postgres.stop(state)
+    embedded.stop(state)
     shutil.rmtree(private)
 
 
 @pytest.fixture
 def state(shared_state):
-    postgres.ensure_running(shared_state)
+    embedded.ensure_running(shared_state)
     return shared_state
 
 
 @pytest.fixture
 def new_state(tmp_path):
     yield (state := tmp_path / ".rag_assets")
-    postgres.stop(state)
+    embedded.stop(state)
     shutil.rmtree(state, ignore_errors=True)
 
 
@@ -53,7 +53,7 @@ def value(url, statement):
 
 
 def keeps_its_data(state):
-    return value(postgres.ensure_running(state), "SELECT answer FROM kept") == 42
+    return value(embedded.ensure_running(state), "SELECT answer FROM kept") == 42
 
 
 def start_caller(state):
@@ -63,21 +63,21 @@ def start_caller(state):
 
 
 def test_the_role_can_use_pgvector_and_text_is_unicode(state):
-    url = postgres.ensure_running(state)
+    url = embedded.ensure_running(state)
     value(url, "CREATE EXTENSION vector")
     assert value(url, "SELECT '[0,3]'::vector <-> '[4,0]'") == 5
     assert value(url, "SELECT lower('AÇÃO')") == "ação"
 
 
 def test_only_this_machine_and_the_password_get_in(state):
-    url = postgres.ensure_running(state)
+    url = embedded.ensure_running(state)
     assert value(url, "SHOW listen_addresses") == "127.0.0.1"
     with pytest.raises(psycopg.OperationalError, match="password authentication failed"):
         psycopg.connect(url, password="guess")
 
 
 def test_the_password_stays_private(state):
-    password = urlsplit(postgres.ensure_running(state)).password
+    password = urlsplit(embedded.ensure_running(state)).password
     assert stat.S_IMODE((state / "postgres/password").stat().st_mode) == 0o600
     assert stat.S_IMODE(state.parent.parent.stat().st_mode) == 0o700
     assert password not in (state / "postgres/server.log").read_text()
@@ -85,27 +85,27 @@ def test_the_password_stays_private(state):
 
 
 def test_a_restart_keeps_the_url(state):
-    url = postgres.ensure_running(state)
-    assert [postgres.stop(state), postgres.stop(state)] == [True, False]
+    url = embedded.ensure_running(state)
+    assert [embedded.stop(state), embedded.stop(state)] == [True, False]
     with pytest.raises(psycopg.OperationalError):
         psycopg.connect(url)
-    assert postgres.ensure_running(state) == url
+    assert embedded.ensure_running(state) == url
 
 
 def test_stopping_what_never_ran_creates_nothing(new_state):
-    assert not postgres.stop(new_state)
+    assert not embedded.stop(new_state)
     assert not new_state.exists()
 
 
 def test_a_taken_port_is_given_up(state):
-    port = urlsplit(postgres.ensure_running(state)).port
-    postgres.stop(state)
+    port = urlsplit(embedded.ensure_running(state)).port
+    embedded.stop(state)
     with socket.create_server(("127.0.0.1", port)):
         assert keeps_its_data(state)
 
 
 def test_the_server_outlives_its_callers_process_group(state):
-    postgres.stop(state)
+    embedded.stop(state)
     with start_caller(state) as caller:
         url = caller.stdout.readline().strip()
         os.killpg(caller.pid, signal.SIGKILL)
@@ -113,7 +113,7 @@ def test_the_server_outlives_its_callers_process_group(state):
 
 
 def test_a_killed_server_comes_back_with_its_data(state):
-    url = postgres.ensure_running(state)
+    url = embedded.ensure_running(state)
     os.kill(int((state / "postgres/data/postmaster.pid").read_text().split()[0]), signal.SIGKILL)
     with pytest.raises(psycopg.OperationalError):
         psycopg.connect(url)
@@ -123,10 +123,10 @@ def test_a_killed_server_comes_back_with_its_data(state):
 def test_a_stale_pid_file_does_not_get_another_process_stopped(state):
     pid_file = state / "postgres/data/postmaster.pid"
     _, *rest = pid_file.read_text().splitlines(keepends=True)
-    postgres.stop(state)
+    embedded.stop(state)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
         pid_file.write_text("".join([f"{bystander.pid}\n", *rest]))
-        assert not postgres.stop(state)
+        assert not embedded.stop(state)
         assert keeps_its_data(state)
         assert bystander.poll() is None
 
@@ -137,9 +137,9 @@ def test_a_lost_password_is_replaced(state):
 
 
 def test_a_copy_of_a_running_project_gets_its_own_server(state, new_state):
-    value(postgres.ensure_running(state), "CHECKPOINT")
+    value(embedded.ensure_running(state), "CHECKPOINT")
     shutil.copytree(state, new_state)
-    assert postgres.ensure_running(new_state) != postgres.ensure_running(state)
+    assert embedded.ensure_running(new_state) != embedded.ensure_running(state)
     assert keeps_its_data(new_state)
 
 
@@ -152,11 +152,11 @@ def test_simultaneous_callers_finish_an_interrupted_first_start(new_state):
 
 
 def test_a_server_that_cannot_start_says_why(state):
-    postgres.stop(state)
+    embedded.stop(state)
     overrides = state / "postgres/data/postgresql.auto.conf"
     overrides.write_text("shared_buffers = plenty\n")
     with pytest.raises(RagAssetsError, match=r'shared_buffers.*"plenty".*server\.log'):
-        postgres.ensure_running(state)
+        embedded.ensure_running(state)
     overrides.write_text("")
     assert keeps_its_data(state)
 
@@ -164,16 +164,16 @@ def test_a_server_that_cannot_start_says_why(state):
 def test_a_state_folder_that_cannot_be_made_is_explained(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(RagAssetsError, match="database_url"):
-        postgres.ensure_running(tmp_path / "file" / ".rag_assets")
+        embedded.ensure_running(tmp_path / "file" / ".rag_assets")
 
 
 def test_an_interrupted_install_is_redone():
-    programs = postgres.programs.install("xz", ["xz"])
+    programs = embedded.programs.install("xz", ["xz"])
     (programs.parent / ".complete").unlink()
     (programs / "xz").unlink()
-    assert (postgres.programs.install("xz", ["xz"]) / "xz").exists()
+    assert (embedded.programs.install("xz", ["xz"]) / "xz").exists()
 
 
 def test_a_package_that_cannot_be_installed_is_explained():
     with pytest.raises(RagAssetsError, match=r"Cannot install postgresql 0\.0\.1 from conda-forge"):
-        postgres.programs.install("impossible", ["postgresql 0.0.1"])
+        embedded.programs.install("impossible", ["postgresql 0.0.1"])

@@ -8,11 +8,12 @@ from itertools import count
 
 import pytest
 
-from rag_assets import KnowledgeBase, postgres
+from rag_assets import KnowledgeBase
 from rag_assets.deployment import Deployment
 from rag_assets.pipeline.run import Options
 from rag_assets.pipeline.stages import STAGES, run_stage
 from rag_assets.pipeline.sync import open_run, sync_tenant
+from rag_assets.store import embedded
 from tests.support.project import DOCS, FILLER
 
 
@@ -83,16 +84,16 @@ def test_a_sync_heals_after_postgres_restarts_under_it(project):
         project.sync()
         assert project.found("old")
         write_notes(project, "new")
-        project.service.on_request = lambda _: postgres.stop(state)
+        project.service.on_request = lambda _: embedded.stop(state)
         assert "Postgres cannot be reached" in project.sync(failing=True).failures[0].reason
         project.service.heal()
         assert project.found("old", mode="lexical")
         project.sync()
-        project.url = postgres.ensure_running(state)
+        project.url = embedded.ensure_running(state)
         assert project.served() == project.from_scratch()
     finally:
         project.close()
-        postgres.stop(state)
+        embedded.stop(state)
 
 
 def test_simultaneous_syncs_of_an_empty_database_embed_each_text_once(project, new_database):

@@ -11,11 +11,11 @@ import psycopg
 import pytest
 import yaml
 
-from rag_assets import postgres
 from rag_assets.cli.arguments import build_parser
 from rag_assets.config.settings import Tenant
 from rag_assets.config.tenants import discovered_tenant
 from rag_assets.deployment import Deployment
+from rag_assets.store import embedded
 from tests.support.project import CLI, administer, with_parts
 
 ROOT = Path(__file__).parents[2]
@@ -40,7 +40,7 @@ def test_the_demo_runs_and_so_do_the_examples_on_its_data(tmp_path):
     folder = tmp_path / "demo"
     printed = run([sys.executable, ROOT / "examples/demo.py", folder], tmp_path)
     assert re.search("doc_refunds_v2.*€500.*doc_refunds_v1.*€200", printed, re.DOTALL)
-    url = postgres.ensure_running(folder / ".rag_assets")
+    url = embedded.ensure_running(folder / ".rag_assets")
     try:
         (folder / "questions.jsonl").write_text(blocks("json")[0])
         for example in "".join(blocks("console")).split("$ ")[1:]:
@@ -72,7 +72,7 @@ def test_the_demo_runs_and_so_do_the_examples_on_its_data(tmp_path):
             file.write_text(text, encoding="utf-8-sig", newline="\r\n")
         assert run([CLI, "sync", "--direct"], folder).count("0 added, 0 changed") == 2
     finally:
-        postgres.stop(folder / ".rag_assets")
+        embedded.stop(folder / ".rag_assets")
 
 
 def test_the_readmes_first_commands_work(tmp_path):
@@ -82,7 +82,7 @@ def test_the_readmes_first_commands_work(tmp_path):
     try:
         assert "refunds.md" in run(["sh", "-ec", "\n".join(commands)], tmp_path)
     finally:
-        postgres.stop(tmp_path / ".rag_assets")
+        embedded.stop(tmp_path / ".rag_assets")
 
 
 def test_every_command_in_the_manual_is_valid():

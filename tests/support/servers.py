@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from rag_assets.postgres import account, programs
+from rag_assets.store.embedded import account, programs
 
 HOST = "127.0.0.1"
 PATIENCE_SECONDS = 60

@@ -5,10 +5,11 @@ import sys
 import pytest
 import yaml
 
-from rag_assets import graphs
-from rag_assets.config.settings import GraphSource, Limits
+from rag_assets.config.settings import Limits
+from rag_assets.config.sources import GraphSource
 from rag_assets.errors import InputError
-from rag_assets.readings import BadElement, Edge, Node
+from rag_assets.formats import graphs
+from rag_assets.parsed import BadElement, Edge, Node
 
 TEAM = {"logical_id": "fin", "labels": ["Team"], "properties": {"name": "Finanças", "size": 4, "core": True}}
 OWNS = {"from_id": "fin", "to_id": "api", "relation": "OWNS", "properties": {"share": 0.5}}
@@ -33,7 +34,7 @@ def test_only_graph_formats_have_a_reader():
 
 
 def test_importing_readers_and_writers_loads_no_heavy_library():
-    code = "import sys, rag_assets.tables, rag_assets.graphs, rag_assets.exporting; print(*sys.modules)"
+    code = "import sys, rag_assets.formats.tables, rag_assets.formats.graphs, rag_assets.exports; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"pandas", "pyarrow", "openpyxl", "sqlalchemy", "yaml"}.isdisjoint(loaded)
 

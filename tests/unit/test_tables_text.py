@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from rag_assets import tables
-from rag_assets.config.settings import Limits, TableSource
+from rag_assets.config.settings import Limits
+from rag_assets.config.sources import TableSource
 from rag_assets.errors import InputError
-from rag_assets.readings import BadRow, Row
-from rag_assets.tables import batches
+from rag_assets.formats import tables
+from rag_assets.formats.tables import batches
+from rag_assets.parsed import BadRow, Row
 
 PLAIN = "id,place,fee,open,due\nk1,Évora,1234.5,true,2024-03-14\nk2,Faro,-7,false,2024-01-02\n"
 
@@ -99,7 +100,7 @@ def test_a_late_cell_decides_the_type_of_earlier_batches(read, monkeypatch):
         "sep=,\n" + PLAIN,
         "Fees by id\nid\n\n" + PLAIN,
         PLAIN + "id,place,fee,open,due\n",
-        PLAIN.replace("id,place,fee", " ID ,Place,FEE"),
+        PLAIN.replace("id,place,fee", " ID ,FileStore,FEE"),
         PLAIN.replace(",", ";").replace("1234.5", "1.234,50").replace("true", "VERDADEIRO"),
         PLAIN.replace("1234.5", '"1,234.50"').replace("-7", "(7)"),
         PLAIN.replace("2024-03-14", "14/03/2024").replace("2024-01-02", "02/01/2024"),

@@ -10,10 +10,11 @@ import pyarrow.parquet as pq
 import pytest
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
-from rag_assets import tables
-from rag_assets.config.settings import Limits, TableSource
+from rag_assets.config.settings import Limits
+from rag_assets.config.sources import TableSource
 from rag_assets.errors import InputError, SourceUnavailable
-from rag_assets.readings import Row
+from rag_assets.formats import tables
+from rag_assets.parsed import Row
 
 
 def source(**options):

@@ -3,9 +3,10 @@ from datetime import date, datetime
 import pytest
 from openpyxl import Workbook
 
-from rag_assets import tables
-from rag_assets.config.settings import Limits, TableSource
+from rag_assets.config.settings import Limits
+from rag_assets.config.sources import TableSource
 from rag_assets.errors import InputError
+from rag_assets.formats import tables
 
 
 def read(path, remembered=None, limits=None, **options):

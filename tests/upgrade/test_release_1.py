@@ -11,7 +11,7 @@ import psycopg
 import pytest
 
 from rag_assets import KnowledgeBase
-from rag_assets.postgres import programs
+from rag_assets.store.embedded import programs
 from tests.support.embedding_service import EmbeddingService
 from tests.support.project import Project, with_parts
 from tests.upgrade import scenario

@@ -9,15 +9,15 @@ from itertools import groupby
 from typing import Any
 from uuid import UUID, uuid4
 
-from rag_assets import embedders
+from rag_assets import providers
 from rag_assets.chunking import Chunk, chunk_document
 from rag_assets.digests import canonical_json
 from rag_assets.errors import UsageError
+from rag_assets.parsed import Json
 from rag_assets.pipeline.alignment import place_chunks
 from rag_assets.pipeline.paging import pages
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.templates import describe, fill
-from rag_assets.readings import Json
 
 PAGE_BYTES = 2_000_000
 BYTES_PER_VERSION = 500
@@ -64,9 +64,9 @@ class Cutter:
         self._run = run
         self._recipes = recipes
         self._templates = {source.name: getattr(source, "template", None) for source in run.tenant.sources}
-        self._count_tokens: Callable[[str], int] = embedders.token_counter(run.project.embedding)
+        self._count_tokens: Callable[[str], int] = providers.token_counter(run.project.embedding)
         self._max_tokens = run.project.chunking.max_tokens
-        if self._max_tokens > (window := embedders.window(run.project.embedding)):
+        if self._max_tokens > (window := providers.window(run.project.embedding)):
             raise UsageError(f"The model reads only {window} tokens of a text. Lower `chunking.max_tokens`.")
 
     def cut_page(self, versions: list[Any]) -> None:

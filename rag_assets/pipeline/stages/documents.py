@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from rag_assets.config.settings import DocumentSource
+from rag_assets.config.sources import DocumentSource
+from rag_assets.connectors.stores import FileStore
 from rag_assets.digests import canonical_json, digest
 from rag_assets.errors import InputError, SourceUnavailable
-from rag_assets.parsing import DocumentReader, parser_for
+from rag_assets.formats.documents import DocumentReader, parser_for
 from rag_assets.pipeline.merge import LONGEST_ID, Merge, short_id, sources_to_merge, verified_copy
 from rag_assets.pipeline.observing import File
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.stages.scan import record_outage
-from rag_assets.sources import Place
 
 # The most parsing that a kill can lose.
 COMMIT_SECONDS = 2
@@ -42,7 +42,7 @@ def sync_documents(run: Run) -> None:
 def _parse_changed_files(run: Run, source: DocumentSource) -> bool:
     """False if the run's time ran out first."""
     files = [File(*row) for row in run.db.all("files_to_parse", source=source.name)]
-    place = run.open_place(source)
+    place = run.open_store(source)
     done = 0
 
     def parsed_for_a_while(reader: DocumentReader) -> Iterator[tuple[object, ...]]:
@@ -61,7 +61,7 @@ def _parse_changed_files(run: Run, source: DocumentSource) -> bool:
     return True
 
 
-def _parse(run: Run, place: Place, reader: DocumentReader, file: File) -> Parsed:
+def _parse(run: Run, place: FileStore, reader: DocumentReader, file: File) -> Parsed:
     source = place.source
     try:
         with verified_copy(run, place, file) as path:

@@ -4,13 +4,13 @@ import posixpath
 from collections.abc import Iterator
 from typing import Any
 
-from rag_assets.config.settings import DocumentSource, Source, TableSource
+from rag_assets.config.sources import DocumentSource, Source, TableSource
+from rag_assets.parsed import Edge
 from rag_assets.pipeline.merge import Merge, short_id
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.stages.documents import sync_documents
 from rag_assets.pipeline.stages.graphs import staged_edge, sync_graphs
 from rag_assets.pipeline.templates import fill, has_every_value
-from rag_assets.readings import Edge
 
 # What sites and wikis let a link leave out.
 IMPLIED_ENDINGS = ("", ".md", ".html", "/readme.md", "/index.md", "/index.html")

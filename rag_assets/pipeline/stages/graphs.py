@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from rag_assets.config.settings import GraphSource
+from rag_assets.config.sources import GraphSource
 from rag_assets.digests import canonical_json
 from rag_assets.errors import SourceUnavailable
-from rag_assets.graphs import read_graph
+from rag_assets.formats.graphs import read_graph
+from rag_assets.parsed import BadElement, Edge, Json, Node
 from rag_assets.pipeline.merge import LONGEST_ID, Merge, Staged, kept, labelling, sources_to_merge, staged
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.stages.scan import record_outage
 from rag_assets.pipeline.whole_sources import stage_files
-from rag_assets.readings import BadElement, Edge, Json, Node
 
 
 def sync_graphs(run: Run) -> None:

@@ -9,13 +9,13 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from rag_assets.config.settings import Source, TableSource
+from rag_assets.config.sources import Source, TableSource
+from rag_assets.connectors.stores import is_local
 from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.models import Failure
 from rag_assets.pipeline.observing import UNKNOWN, File, Observation, observe_files, observe_query
 from rag_assets.pipeline.recipes import source_recipe, tenant_recipe
 from rag_assets.pipeline.run import Run
-from rag_assets.sources import is_local
 
 log = logging.getLogger(__name__)
 LEAST_PATIENCE = 0.5

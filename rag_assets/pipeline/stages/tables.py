@@ -4,17 +4,17 @@ from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from pathlib import Path
 
-from rag_assets.config.settings import TableSource
+from rag_assets.config.sources import TableSource
 from rag_assets.digests import canonical_json
 from rag_assets.errors import InputError, SourceUnavailable
+from rag_assets.formats.tables import read_query, read_table
+from rag_assets.parsed import BadRow, Json, Row
 from rag_assets.pipeline.merge import Merge, Staged, kept, labelling, sources_to_merge, staged
 from rag_assets.pipeline.observing import RowsChecksum
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.stages.scan import record_outage
 from rag_assets.pipeline.templates import unknown_columns
 from rag_assets.pipeline.whole_sources import stage_files
-from rag_assets.readings import BadRow, Json, Row
-from rag_assets.tables import read_query, read_table
 
 
 def sync_tables(run: Run) -> None:

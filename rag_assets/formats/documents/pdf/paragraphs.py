@@ -1,0 +1,80 @@
+"""Joins a page's lines into paragraphs, each on one line, with an empty line between them."""
+
+import re
+from itertools import pairwise
+from statistics import median_low
+
+from rag_assets.formats.documents.pdf.fragments import Fragment, joined
+from rag_assets.formats.documents.pdf.hyphens import BREAK
+from rag_assets.formats.documents.pdf.layout import Line
+
+MIN_WRAPPED_BYTES = 25
+
+_ITEM = re.compile(r"[•◦▪●○■‣–*\uf000-\uf0ff-] |\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)] ")
+_LEADER = re.compile(r"(?> ?\.){6,}+ ?")
+_SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)]*$")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]{2}")
+
+
+def paragraphs(lines: list[Line]) -> str:
+    boxes = [joined(line) for line in lines]
+    gaps = [lower.top - upper.bottom for upper, lower in pairwise(boxes) if lower.middle > upper.bottom]
+    usual_gap = median_low(gaps or [0.0])
+    parts = [box.text for box in boxes[:1]]
+    for index, (upper, lower) in enumerate(pairwise(boxes)):
+        if _is_row(lines[index]) or _LEADER.search(upper.text) or _ITEM.match(lower.text):
+            separator = "\n\n" if _set_apart(upper, lower, usual_gap) else "\n"
+        else:
+            margin = _margin(upper, boxes[max(0, index - 3) : index + 4])
+            separator = _separator(upper, lower, usual_gap, margin)
+        parts += [separator, lower.text]
+    return _LEADER.sub(" … ", "".join(parts))
+
+
+def _margin(line: Fragment, nearby: list[Fragment]) -> float:
+    """How far right the lines of its column and size reach."""
+    alike = (box for box in nearby if abs(box.left - line.left) <= 3 * line.height and _same_size(line, box))
+    return max((box.right for box in alike), default=line.right)
+
+
+def _same_size(one: Fragment, other: Fragment) -> bool:
+    return abs(one.height - other.height) <= 0.2 * one.height
+
+
+def _is_row(line: Line) -> bool:
+    """Whether it has gaps wider than justified text does, apart from one after a bullet or number."""
+    cells = line[1:] if _ITEM.fullmatch(f"{line[0].text} ") else line
+    return any(after.left - before.right > 3 * before.height for before, after in pairwise(cells))
+
+
+def _set_apart(upper: Fragment, lower: Fragment, usual_gap: float) -> bool:
+    gap = lower.top - upper.bottom
+    return gap > min(max(usual_gap, 0), 1.5 * upper.height) + 0.3 * upper.height or lower.bottom < upper.top
+
+
+def _separator(upper: Fragment, lower: Fragment, usual_gap: float, margin: float) -> str:
+    ends_sentence = _SENTENCE_END.search(upper.text[-5:])
+    full = upper.length >= MIN_WRAPPED_BYTES and not _next_word_fits(upper, lower, margin)
+    if full and lower.text[0].islower() and not ends_sentence:
+        return _wrap(upper.text, lower.text)
+    if _set_apart(upper, lower, usual_gap) or not _same_size(upper, lower):
+        return "\n\n"
+    if ends_sentence and lower.left - upper.left > upper.height / 2 and not full:
+        return "\n\n"
+    return _wrap(upper.text, lower.text) if full or _is_broken(upper.text) else "\n"
+
+
+def _next_word_fits(upper: Fragment, lower: Fragment, margin: float) -> bool:
+    letters = 1 if _UNSPACED.match(lower.text) else len(lower.text.partition(" ")[0])
+    return upper.right + (lower.right - lower.left) * (letters + 2) / len(lower.text) < margin
+
+
+def _is_broken(text: str) -> bool:
+    return text[-1] in "-‐\xad" and text[-2:-1].isalnum()
+
+
+def _wrap(upper: str, lower: str) -> str:
+    if _is_broken(upper):
+        return BREAK
+    after_dash = upper[-1] in "–—" and upper[-2:-1].isalnum()
+    return "" if after_dash or _UNSPACED.match(upper[-1] + lower[0]) else " "

@@ -1,0 +1,60 @@
+"""What a paragraph is, by its own properties and those of its styles."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rag_assets.formats.documents.word.package import Element, attribute, setting
+
+_HEADING_NAME = re.compile(r"heading ?([1-9])", re.IGNORECASE)
+_BODY_TEXT_LEVEL = 9
+
+
+class Role(NamedTuple):
+    is_title: bool
+    heading_level: int
+    list_id: str | None
+    list_level: int
+
+
+class Styles:
+    def __init__(self, parts: list[Element]) -> None:
+        self._styles = {attribute(s, "styleId"): s for part in parts for s in part.iterchildren("{*}style")}
+        self._inherited: dict[str | None, dict[str, str]] = {}
+
+    def role_of(self, paragraph: Element) -> Role:
+        style = setting(paragraph, "pPr/pStyle")
+        if style not in self._inherited:
+            self._inherited[style] = self._properties_of(style)
+        properties = self._inherited[style] | _own_properties(paragraph)
+        outline = int(properties.get("outlineLvl", _BODY_TEXT_LEVEL))
+        return Role(
+            is_title=properties["name"].lower() == "title",
+            heading_level=outline + 1 if 0 <= outline < _BODY_TEXT_LEVEL else 0,
+            list_id=properties.get("numPr/numId"),
+            list_level=int(properties.get("numPr/ilvl", 0)),
+        )
+
+    def _properties_of(self, style_id: str | None) -> dict[str, str]:
+        properties: dict[str, str] = {}
+        for name, own in self._lineage(style_id):
+            # Built-in styles keep their English names in every language.
+            heading = _HEADING_NAME.fullmatch(name)
+            named = {"outlineLvl": str(int(heading[1]) - 1)} if heading else {}
+            properties = named | own | {"name": name} | properties
+        return properties
+
+    def _lineage(self, style_id: str | None) -> Iterator[tuple[str, dict[str, str]]]:
+        if style_id is None or style_id not in self._styles:
+            yield style_id or "", {}
+        seen = set()
+        while style_id and style_id in self._styles and style_id not in seen:
+            seen.add(style_id)
+            style = self._styles[style_id]
+            yield setting(style, "name") or "", _own_properties(style)
+            style_id = setting(style, "basedOn")
+
+
+def _own_properties(element: Element) -> dict[str, str]:
+    names = ("outlineLvl", "numPr/numId", "numPr/ilvl")
+    return {name: value for name in names if (value := setting(element, f"pPr/{name}"))}

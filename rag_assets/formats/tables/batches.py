@@ -1,0 +1,87 @@
+"""Rows of text cells gathered into batches of columns, with the faults of shape and key that rows have."""
+
+import pickle
+import re
+from collections.abc import Iterable, Iterator
+from typing import IO, NamedTuple
+
+import pandas as pd
+
+from rag_assets.formats.tables.columns import Columns
+from rag_assets.formats.tables.delimited import Line, width_fault
+
+BATCH_CELLS = 200_000
+BATCH_CHARACTERS = 8_000_000
+# pandas has a fixed cost for each column of a batch, which would dominate in a very wide table.
+MIN_BATCH_ROWS = 500
+
+
+class Batch(NamedTuple):
+    # Trimmed cells, indexed by line.
+    columns: list["pd.Series[str]"]
+    faults: dict[int, str]
+
+
+def gather(lines: Iterator[Line], header: Line, widths: set[int], columns: Columns) -> Iterator[Batch]:
+    """Rows of the header's width. A faulty one is cut to that width, so that its key can still be read."""
+    header_number, headings = header
+    width = len(headings)
+    batch_rows = max(MIN_BATCH_ROWS, BATCH_CELLS // width)
+    last_sound: list[str] = []
+    while True:
+        # Cells go row after row into one list, which spares the garbage collector a list for each.
+        numbers, all_cells, faults, characters = [], [], {}, 0
+        for number, cells in lines:
+            if number <= header_number or cells == headings:
+                continue
+            fault = None
+            if len(cells) != width:
+                fault = width_fault(cells, headings, widths)
+                cells = _fit(cells, width, columns.key, last_sound if fault else [])
+            for index in columns.key:
+                if not (fault or cells[index].strip()):
+                    fault = columns.blank_key([cells[position].strip() for position in columns.key])
+            if fault:
+                faults[number] = fault
+            else:
+                last_sound = cells
+            numbers.append(number)
+            all_cells += cells
+            characters += len("".join(cells))
+            if len(numbers) >= batch_rows or characters >= BATCH_CHARACTERS:
+                break
+        if not numbers:
+            return
+        yield Batch(_by_column(all_cells, numbers, width), faults)
+
+
+def save(batches: Iterable[Batch], spool: IO[bytes]) -> Iterator[Batch]:
+    """Keeps each batch as it passes, because loading it is far quicker than splitting the text again."""
+    for batch in batches:
+        pickle.dump(batch, spool, pickle.HIGHEST_PROTOCOL)
+        yield batch
+
+
+def load(spool: IO[bytes]) -> Iterator[Batch]:
+    end = spool.tell()
+    spool.seek(0)
+    while spool.tell() < end:
+        yield pickle.load(spool)
+
+
+def _by_column(cells: list[str], numbers: list[int], width: int) -> list["pd.Series[str]"]:
+    lines = pd.Index(numbers, dtype="int64")
+    return [pd.Series(cells[index::width], lines, dtype="str").str.strip() for index in range(width)]
+
+
+def _fit(cells: list[str], width: int, key: list[int], model: list[str]) -> list[str]:
+    """A cell too many or too few shifts those after it, so the key may have to be counted from the right."""
+    padding = [""] * width
+    from_left, from_right = (cells + padding)[:width], (padding + cells)[-width:]
+
+    def key_pattern(row: list[str]) -> list[str]:
+        return [re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", row[index].strip())) for index in key]
+
+    if model and 0 not in key and key_pattern(from_left) != key_pattern(model) == key_pattern(from_right):
+        return from_right
+    return from_left

@@ -1,0 +1,135 @@
+"""Decides how each column is read: as declared, else as remembered, else as its cells allow."""
+
+from dataclasses import dataclass
+
+from rag_assets.config.sources import TableSource
+from rag_assets.errors import InputError
+from rag_assets.formats.tables.shapes import DECIMAL_MARKS, Tally
+from rag_assets.formats.tables.values import quoted
+
+SURE_MARK = {".": ("point", "grouped_point"), ",": ("comma", "grouped_comma")}
+UNSURE_MARK = {".": "point_or_thousands", ",": "comma_or_thousands"}
+OTHER_MARK = {".": ",", ",": "."}
+LOCAL_DATES = ("day_first", "month_first", "day_equals_month", "day_or_month_first", "other_date")
+# Text that was first seen as whole numbers. pandas saves those as 1.0 once the column has a blank.
+WHOLE_KEY = "whole key"
+# A column of times keeps the ISO spelling in which it was first seen.
+TIME_TYPES = {
+    "iso_t_seconds": "date",
+    "iso_space_seconds": "date hh:mm:ss",
+    "iso_t_minutes": "dateThh:mm",
+    "iso_space_minutes": "date hh:mm",
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to turn one column's cells into values."""
+
+    type: str = "string"
+    declared: bool = False
+    mark: str = "."
+    date_order: str | None = None
+    # Whether cells like 31/01/2024 are the column's dates, or odd cells to keep as written.
+    local_dates: bool = False
+
+
+def infer_type(tally: Tally, source: TableSource, usual_mark: str, is_key: bool) -> str | None:
+    """The type that every cell fits without loss. None if it is too early to tell."""
+    if not tally.counts:
+        return None
+    for shape, time_type in TIME_TYPES.items():
+        if tally.only("iso_day", shape):
+            return time_type
+    if tally.only(*LOCAL_DATES):
+        # Without `date_order` they stay as written, and the type stays open.
+        return "date" if source.date_order else None
+    if is_key:
+        return WHOLE_KEY if tally.only("integer") else "string"
+    if tally.only("boolean"):
+        return "boolean"
+    numeric = ["integer", "point", "point_or_thousands"]
+    if source.decimal or usual_mark == ",":
+        numeric += ["comma_or_thousands", *SURE_MARK[source.decimal or usual_mark]]
+    if source.decimal == "," or tally.count(*SURE_MARK[","]):
+        numeric.remove("point")
+    return "number" if tally.only(*numeric) else "string"
+
+
+def plan_readings(
+    types: dict[str, str], declared: set[str], tallies: dict[str, Tally], source: TableSource, usual_mark: str
+) -> dict[str, Reading]:
+    """Columns lend each other evidence of the file's decimal mark and date order."""
+    numbers = [tallies[name] for name, kind in types.items() if kind == "number"]
+    marks = {mark for mark, shapes in SURE_MARK.items() for tally in numbers if tally.count(*shapes)}
+    days = [tallies[name] for name, kind in types.items() if kind.startswith("date")]
+    orders = {order for tally in days if tally.mostly(*LOCAL_DATES) for order in _evident_orders(tally)}
+
+    readings = {}
+    for name, kind in types.items():
+        tally, is_declared = tallies[name], name in declared
+        if not is_declared:
+            _refuse_changed_spelling(name, kind, tally)
+        if kind == "number":
+            mark = source.decimal or _decimal_mark(name, tally, marks, usual_mark)
+            readings[name] = Reading(kind, is_declared, mark=mark)
+        elif kind.startswith("date") and (is_declared or source.date_order or tally.mostly(*LOCAL_DATES)):
+            order = source.date_order or _date_order(name, tally, orders)
+            readings[name] = Reading(kind, is_declared, date_order=order, local_dates=True)
+        else:
+            readings[name] = Reading(kind, is_declared)
+    return readings
+
+
+def _decimal_mark(name: str, tally: Tally, file_marks: set[str], usual: str) -> str:
+    other = OTHER_MARK[usual]
+    for_usual, for_other = tally.count(*SURE_MARK[usual]), tally.count(*SURE_MARK[other])
+    unsure = tally.count(UNSURE_MARK[usual])
+    if for_other > for_usual + unsure:
+        return other
+    if for_usual:
+        return usual
+    if not for_other:
+        if len(file_marks) == 1 and not (unsure and usual == "."):
+            return next(iter(file_marks))
+        if not tally.count(UNSURE_MARK[other]) and not (unsure and file_marks == {other}):
+            return usual
+    raise _unclear(
+        name,
+        tally.example(*UNSURE_MARK.values()),
+        'may have decimals or thousands. Set `decimal` to "." or ","',
+    )
+
+
+def _evident_orders(tally: Tally) -> set[str]:
+    return {order for order, shape in (("dmy", "day_first"), ("mdy", "month_first")) if tally.count(shape)}
+
+
+def _date_order(name: str, tally: Tally, file_orders: set[str]) -> str | None:
+    orders = _evident_orders(tally) or file_orders
+    if len(orders) == 1:
+        return next(iter(orders))
+    if tally.count("day_or_month_first"):
+        problem = "may have the day or the month first. Set `date_order` to dmy or mdy"
+        raise _unclear(name, tally.example("day_or_month_first"), problem)
+    return None
+
+
+def _refuse_changed_spelling(name: str, kind: str, tally: Tally) -> None:
+    """A whole column saved in a form that cannot be turned back would give every row a new version."""
+    as_text = f"`types: {{{name}: string}}`"
+    shapes: tuple[str, ...]
+    if kind == "number":
+        shapes, problem = ("with_unit",), f"has a unit, in a column of numbers. Remove it, or set {as_text}"
+    elif kind.startswith("date"):
+        shapes = tuple(DECIMAL_MARKS)
+        problem = f"is a number, in a column of dates. Format the cells as dates, or set {as_text}"
+    else:
+        return
+    if tally.mostly(*shapes):
+        raise _unclear(name, tally.example(*shapes), problem)
+
+
+def _unclear(name: str, example: tuple[int, str], problem: str) -> InputError:
+    line, cell = example
+    return InputError(f"{quoted(cell)} at line {line}, column {name!r}, {problem}.")

@@ -1,0 +1,103 @@
+"""What columns are called, whatever the letter case and spacing of today's header."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from rag_assets.config.sources import ColumnType, TableSource
+from rag_assets.errors import InputError
+from rag_assets.formats.tables.values import clean_text, quoted
+from rag_assets.parsed import Json
+
+MAX_COLUMNS_LISTED = 30
+
+
+def tidy(heading: str) -> str:
+    return " ".join(clean_text(heading).replace("\ufeff", "").split())
+
+
+def fold(heading: str) -> str:
+    return tidy(heading).casefold()
+
+
+def has_key(headings: Iterable[str], source: TableSource) -> bool:
+    return set(map(fold, source.key)) <= set(map(fold, headings))
+
+
+def missing_key(headings: Sequence[str], source: TableSource, advice: str = "") -> InputError:
+    found = {fold(heading): tidy(heading) for heading in headings if tidy(heading)}
+    missing = next((key for key in source.key if fold(key) not in found), source.key[0])
+    listed = ", ".join(quoted(name) for name in list(found.values())[:MAX_COLUMNS_LISTED]) or "none"
+    more = ", …" if len(found) > MAX_COLUMNS_LISTED else ""
+    nearest = "".join(
+        f" The nearest is {quoted(found[name])}." for name in get_close_matches(fold(missing), found, 1, 0.4)
+    )
+    return InputError(
+        f"The key column {missing!r} is missing. The columns are {listed}{more}.{nearest} "
+        f"Correct the header or the source's `key`{advice}."
+    )
+
+
+class Columns:
+    """Field names for a header, with the positions of the key and the types that the source declares."""
+
+    def __init__(self, headings: Sequence[str], source: TableSource, remembered: Json) -> None:
+        if not has_key(headings, source):
+            raise missing_key(headings, source)
+        given = [tidy(heading) for heading in headings]
+        spellings: list[str] = remembered.setdefault("columns", [])
+        self.names = _field_names(given, [*spellings, *map(tidy, source.key)])
+        self.unnamed = [self.names[index] for index, heading in enumerate(given) if not heading]
+        self.key = [_key_position(given, tidy(key)) for key in source.key]
+        known = set(spellings)
+        spellings.extend(name for name in self.names if name not in known)
+        self.declared = self._declared_types(source, spellings)
+
+    def blank_key(self, key: Sequence[str | None]) -> str:
+        name = next(self.names[index] for index, cell in zip(self.key, key, strict=True) if not cell)
+        return f"The key {name!r} is blank. Fill it in, or remove the row."
+
+    def wrong_type(self, index: int, cell: str) -> str:
+        return (
+            f"{quoted(cell)} in column {self.names[index]!r} is not a {self.declared[index]}. "
+            "Correct it, or change `types`."
+        )
+
+    def _declared_types(self, source: TableSource, ever_seen: list[str]) -> dict[int, ColumnType]:
+        declared = {}
+        for name, kind in source.types.items():
+            if positions := _positions(self.names, tidy(name)):
+                declared[positions[0]] = kind
+            elif not _positions(ever_seen, tidy(name)):
+                others = [other for other in self.names if other not in source.types]
+                for nearest in get_close_matches(name, others, 1, 0.8):
+                    raise InputError(f"`types` names {name!r}, which is not a column. Is it {nearest!r}?")
+        # Keys stay strings, though a date among them has one spelling.
+        return {index: kind for index, kind in declared.items() if index not in self.key or kind == "date"}
+
+
+def _positions(names: list[str], wanted: str) -> list[int]:
+    exact = [index for index, name in enumerate(names) if name == wanted]
+    return exact or [index for index, name in enumerate(names) if name.casefold() == wanted.casefold()]
+
+
+def _key_position(given: list[str], key: str) -> int:
+    first, *others = _positions(given, key)
+    if others:
+        raise InputError(f"Two columns are named {key!r}, which is part of the key. Rename one of them.")
+    return first
+
+
+def _field_names(given: list[str], known: list[str]) -> list[str]:
+    first_spelling = {name.casefold(): name for name in reversed(known)}
+    written, familiar = set(given), set(known)
+    names: dict[str, None] = {}
+    for position, heading in enumerate(given, 1):
+        stem = first_spelling.get(heading.casefold(), heading) or f"column_{position}"
+        if heading and (heading in familiar or stem in written):
+            stem = heading
+        name, copy = stem, 1
+        while name in names or (name != heading and name in written):
+            copy += 1
+            name = f"{stem}_{copy}"
+        names[name] = None
+    return list(names)

@@ -1,0 +1,27 @@
+"""CSV, TSV and other delimited text."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from rag_assets.config.settings import Limits
+from rag_assets.config.sources import TableSource
+from rag_assets.formats.tables.columns import has_key
+from rag_assets.formats.tables.delimited import choose_delimiter, split_rows
+from rag_assets.formats.tables.grid import Grid, read_grid
+from rag_assets.parsed import BadRow, Json, Row
+
+
+def read(
+    path: Path, name: str, source: TableSource, limits: Limits, remembered: Json
+) -> Iterator[Row | BadRow]:
+    delimiter = source.delimiter or choose_delimiter(
+        path, name, source.encoding, partial(has_key, source=source)
+    )
+    grid = Grid(
+        split_rows(path, source.encoding, delimiter),
+        # Spreadsheets separate with semicolons where the comma is the decimal mark.
+        usual_mark="," if delimiter == ";" else ".",
+        advice=f", or set `delimiter` if cells are not separated by {delimiter!r}",
+    )
+    return read_grid(grid, source, remembered)

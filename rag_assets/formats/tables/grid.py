@@ -1,0 +1,120 @@
+"""Rows from a grid of text cells, in two passes: one to settle the columns' types, one to convert."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from tempfile import TemporaryFile
+
+from rag_assets.config.sources import TableSource
+from rag_assets.errors import InputError
+from rag_assets.formats.tables.batches import Batch, gather, load, save
+from rag_assets.formats.tables.column_types import WHOLE_KEY, Reading, infer_type, plan_readings
+from rag_assets.formats.tables.columns import Columns, has_key, missing_key
+from rag_assets.formats.tables.conversion import convert
+from rag_assets.formats.tables.delimited import HEAD_ROWS, Line, allowed_widths
+from rag_assets.formats.tables.shapes import Tally
+from rag_assets.parsed import BadRow, Json, Row
+
+# As many as a spreadsheet has.
+MAX_COLUMNS = 16_384
+KEY_TYPES = {"number": WHOLE_KEY, "boolean": "string"}
+
+
+@dataclass(frozen=True)
+class Grid:
+    lines: Iterator[Line]
+    usual_mark: str = "."
+    # The mark with which a workbook's own fractions were spelled, so that none of them is ambiguous.
+    sure_mark: str | None = None
+    # The type that a workbook gives to a column, by position.
+    cell_types: dict[int, str] = field(default_factory=dict)
+    # What else to check when the key is missing.
+    advice: str = ""
+
+
+def find_header(head: list[Line], source: TableSource) -> Line | None:
+    """The first row that names the key, passing over a title that happens to do so."""
+    candidates = [line for line in head if has_key(line.cells, source)]
+    widest = max(map(_filled, head), default=0)
+    return next((line for line in candidates if _filled(line) * 2 > widest), next(iter(candidates), None))
+
+
+def likely_header(head: list[Line]) -> list[str]:
+    widest = max(map(_filled, head), default=0)
+    return next((line.cells for line in head if _filled(line) * 2 > widest), [])
+
+
+def read_grid(grid: Grid, source: TableSource, remembered: Json) -> Iterator[Row | BadRow]:
+    source = source.model_copy(update={"decimal": source.decimal or grid.sure_mark})
+    head = list(islice(grid.lines, HEAD_ROWS))
+    if not (header := find_header(head, source)):
+        raise missing_key(likely_header(head), source, grid.advice)
+    if len(header.cells) > MAX_COLUMNS:
+        raise InputError(f"The header has more than {MAX_COLUMNS:,} columns. Write one row a line.")
+    columns = Columns(header.cells, source, remembered)
+    widths = allowed_widths(header.cells, [line for line in head if line.number > header.number])
+    with TemporaryFile() as spool:
+        batches = save(gather(chain(head, grid.lines), header, widths, columns), spool)
+        readings = _settle_types(batches, grid, columns, source, remembered.setdefault("types", {}))
+        for batch in load(spool):
+            yield from _rows(batch, columns, readings)
+
+
+def _filled(line: Line) -> int:
+    return sum(1 for cell in line.cells if cell.strip())
+
+
+def _settle_types(
+    batches: Iterator[Batch], grid: Grid, columns: Columns, source: TableSource, remembered: dict[str, str]
+) -> list[Reading]:
+    types: dict[str, str] = {}
+    for index, name in enumerate(columns.names):
+        if known := columns.declared.get(index) or remembered.get(name) or grid.cell_types.get(index):
+            types[name] = KEY_TYPES.get(known, known) if index in columns.key else known
+
+    tallies = _tally(batches, columns.names, types)
+    for index, name in enumerate(columns.names):
+        inferred = infer_type(tallies[name], source, grid.usual_mark, index in columns.key)
+        if inferred and name not in types:
+            types[name] = inferred
+    declared = {columns.names[index] for index in columns.declared}
+    readings = plan_readings(types, declared, tallies, source, grid.usual_mark)
+    remembered.update(types)
+    return [readings.get(name, Reading()) for name in columns.names]
+
+
+def _tally(batches: Iterator[Batch], names: list[str], types: dict[str, str]) -> dict[str, Tally]:
+    """How the sound rows' cells are written, in the columns where that can still matter."""
+    tallies = {name: Tally() for name in names}
+    for batch in batches:
+        for name, cells in zip(names, batch.columns, strict=True):
+            if types.get(name) in ("string", "boolean", WHOLE_KEY) or (
+                name not in types and tallies[name].count("text")
+            ):
+                continue
+            sound = cells.drop(list(batch.faults)) if batch.faults else cells
+            # However a known number's sign is written, its digits tell of the decimal mark.
+            tallies[name].add(sound.str.strip("+-−()") if types.get(name) == "number" else sound)
+    return tallies
+
+
+def _rows(batch: Batch, columns: Columns, readings: list[Reading]) -> Iterator[Row | BadRow]:
+    lines: list[int] = batch.columns[0].index.tolist()
+    converted = []
+    for index, reading in enumerate(readings):
+        values, misfits = convert(batch.columns[index], reading)
+        converted.append(values)
+        if reading.declared:
+            for line, cell in misfits.items():
+                batch.faults.setdefault(line, columns.wrong_type(index, cell))
+
+    keys = zip(*(converted[index] for index in columns.key), strict=True)
+    for line, key, row in zip(lines, keys, zip(*converted, strict=True), strict=True):
+        if line in batch.faults:
+            yield BadRow(line, key if all(key) else None, batch.faults[line])
+            continue
+        fields = dict(zip(columns.names, row, strict=False))
+        for name in columns.unnamed:
+            if fields[name] is None:
+                del fields[name]
+        yield Row(line, key, fields)

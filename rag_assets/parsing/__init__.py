@@ -1,6 +1,0 @@
-"""Turns a document's bytes into text. A format's libraries are imported when its first file is read."""
-
-from rag_assets.parsing.reader import DocumentReader
-from rag_assets.parsing.registry import parser_for
-
-__all__ = ["DocumentReader", "parser_for"]

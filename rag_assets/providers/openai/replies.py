@@ -1,0 +1,105 @@
+"""Reads the service's replies: sound vectors, or the error that says what to do next."""
+
+import json
+import math
+import re
+import time
+from array import array
+from binascii import a2b_base64
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from rag_assets.config.embedding import Embedding
+from rag_assets.errors import EmbeddingUnavailable, RagAssetsError, TextRejected
+from rag_assets.providers.base import Vector
+from rag_assets.providers.retries import RateLimited, Transient
+
+if TYPE_CHECKING:
+    from openai import APIStatusError
+
+
+class Refused(TextRejected):
+    """`explanation` is in the service's words, which may quote the texts. The message never does."""
+
+    def __init__(self, message: str, explanation: str) -> None:
+        super().__init__(message)
+        self.explanation = explanation
+
+
+def read_vectors(content: bytes, expected: int, settings: Embedding) -> list[Vector]:
+    try:
+        items = json.loads(content)["data"]
+        by_index = {item.get("index", place): _vector(item["embedding"]) for place, item in enumerate(items)}
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+        raise Transient(
+            "The embedding service's reply holds no vectors that can be read. "
+            "Check that `embedding.base_url` is an OpenAI-compatible endpoint; it usually ends in /v1."
+        ) from None
+    if len(items) != expected or by_index.keys() != set(range(expected)):
+        raise Transient(
+            f"The embedding service's {len(items)} vectors do not match the {expected} texts sent. "
+            "Try again later, or lower `embedding.batch_size`."
+        )
+    for vector in by_index.values():
+        _check(vector, settings)
+    return [by_index[index] for index in range(expected)]
+
+
+def read_error(error: "APIStatusError", settings: Embedding, key: str) -> RagAssetsError:
+    status, retry_after = error.status_code, _retry_after(error.response.headers)
+    said = str(error.body.get("message", error.body) if isinstance(error.body, dict) else error.body)
+    answered = f"The embedding service answered HTTP {status}"
+    if status == 402 or "insufficient_quota" in (error.code, error.type):
+        return EmbeddingUnavailable(
+            f"{answered}: the quota is used up. Check the account's plan and billing."
+        )
+    # No wait lets through a request that is larger than a whole minute's allowance.
+    if status in (400, 413, 422) or (status == 429 and said.startswith("Request too large")):
+        too_long = status == 413 or re.search("context length|too (long|large)|tokens", said)
+        remedy = "It seems too long: lower `chunking.max_tokens`." if too_long else "Reword or exclude it."
+        explanation = " ".join(said.replace(key, "***").split())[:300].rstrip(".")
+        return Refused(f"The embedding service rejected a text (HTTP {status}). {remedy}", explanation)
+    if status == 429:
+        return RateLimited(
+            f"{answered}: its rate limit was reached. Try again later, "
+            "or set `requests_per_minute` and `tokens_per_minute` under `embedding`.",
+            retry_after,
+        )
+    if status >= 500 or status in (408, 409):
+        return Transient(f"{answered}. Check the service, and try again later.", retry_after)
+    remedies = {
+        401: f"Set {settings.api_key_env} to a valid API key.",
+        403: f"Check that the key in {settings.api_key_env} may use the model {settings.model!r}.",
+        404: f"Check the model name {settings.model!r}, and `embedding.base_url`, which usually ends in /v1.",
+    }
+    return EmbeddingUnavailable(f"{answered}. {remedies.get(status, 'Check `embedding.base_url`.')}")
+
+
+def _vector(embedding: str | list[float]) -> Vector:
+    return array("f", a2b_base64(embedding) if isinstance(embedding, str) else embedding)
+
+
+def _check(vector: Vector, settings: Embedding) -> None:
+    if len(vector) != settings.dimensions:
+        raise EmbeddingUnavailable(
+            f"The model {settings.model!r} gives vectors of {len(vector)} dimensions, "
+            f"not {settings.dimensions}. Set `embedding.dimensions: {len(vector)}`."
+        )
+    if not (math.isfinite(sum(vector)) and any(vector)):
+        raise Refused(
+            "The embedding service gave a text a vector of NaN or zeros. Reword or exclude it.",
+            "its vector is NaN or all zeros",
+        )
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    from email.utils import parsedate_to_datetime
+
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if (seconds := float(headers[name]) / per_second) >= 0:
+                return seconds
+    with suppress(KeyError, ValueError):
+        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None

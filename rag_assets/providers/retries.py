@@ -1,0 +1,63 @@
+"""How long a request to a service is tried again."""
+
+import logging
+import random
+from collections.abc import Callable
+from threading import Event
+from typing import NamedTuple, TypeVar
+
+from rag_assets.errors import EmbeddingUnavailable
+from rag_assets.providers.concurrency import Stopped
+
+Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
+
+LONGEST_PAUSE = 30
+NOTICEABLE_PAUSE = 5
+
+
+class Transient(EmbeddingUnavailable):
+    """The same request may succeed later. `retry_after` is the wait that the service asked for."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class RateLimited(Transient):
+    pass
+
+
+class Patience(NamedTuple):
+    tries: int
+    first_pause: float
+    total_pause: float
+    # If so, a rate limit uses up no tries, only `total_pause`.
+    waits_out_rate_limits: bool
+
+
+def with_retries(attempt: Callable[[], Result], patience: Patience, stop: Event) -> Result:
+    failures = pauses = 0
+    paused = 0.0
+    while not stop.is_set():
+        try:
+            return attempt()
+        except Transient as error:
+            if not (isinstance(error, RateLimited) and patience.waits_out_rate_limits):
+                failures += 1
+            pause = _pause(error, patience.first_pause * 2 ** min(pauses, 16))
+            pauses, paused = pauses + 1, paused + pause
+            if failures >= patience.tries or paused > patience.total_pause:
+                raise EmbeddingUnavailable(str(error)) from None
+            if pause > NOTICEABLE_PAUSE:
+                log.warning("The embedding service is busy; trying again in %.0f s.", pause)
+            stop.wait(pause)
+    raise Stopped
+
+
+def _pause(error: Transient, backoff: float) -> float:
+    """The wait that was asked for, but growing if it keeps proving too short."""
+    if error.retry_after is None:
+        return min(backoff, LONGEST_PAUSE) * random.uniform(0.75, 1)
+    return max(error.retry_after, min(backoff / 32, LONGEST_PAUSE))

@@ -1,0 +1,1 @@
+"""The services: MCP for agents."""

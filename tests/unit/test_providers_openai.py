@@ -1,0 +1,337 @@
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
+
+import pytest
+
+from rag_assets import providers
+from rag_assets.config.embedding import Embedding
+from rag_assets.errors import EmbeddingUnavailable
+from rag_assets.providers.openai import embedder as openai_embedder
+from tests.support.embedding_service import EmbeddingService, Reply, embed
+
+MODEL = "text-embedding-3-small"
+KEY = "sk-very-secret"
+TEXTS = [f"note number {number}" for number in range(10)]
+EXPECTED = dict(enumerate(embed(TEXTS, MODEL, 64).tolist()))
+
+
+@pytest.fixture
+def service():
+    with EmbeddingService(dimensions=64) as service:
+        yield service
+
+
+@pytest.fixture
+def connect(service, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    brisk = openai_embedder.SYNC_PATIENCE._replace(first_pause=0.001)
+    monkeypatch.setattr(openai_embedder, "SYNC_PATIENCE", brisk)
+    opened = []
+
+    def connect(pace=None, **settings):
+        defaults = {"provider": "openai", "dimensions": 64, "base_url": service.base_url}
+        opened.append(providers.open_embedder(Embedding.model_validate(defaults | settings), pace))
+        return opened[-1]
+
+    yield connect
+    for embedder in opened:
+        embedder.close()
+
+
+def vectors(embedder, texts=TEXTS):
+    batches = embedder.embed_all(enumerate(texts))
+    return {key: vector.tolist() for batch in batches for key, vector in batch.vectors}
+
+
+def test_every_text_gets_its_own_vector_within_the_batch_size(service, connect):
+    service.garble("shuffled")
+    assert vectors(connect(batch_size=4)) == EXPECTED
+    assert sorted(len(request.texts) for request in service.requests) == [2, 4, 4]
+    assert {(each.key, each.body["encoding_format"]) for each in service.requests} == {(KEY, "base64")}
+
+
+@pytest.mark.parametrize("character", ["x", "é", "語", "🙂"])
+def test_texts_that_fill_the_window_stay_within_the_limits(service, connect, character):
+    embedder = connect()
+    count, window = providers.token_counter(embedder.settings), providers.window(embedder.settings)
+    text = character * (window * 4 // count(character * 4))
+    assert count(text) <= window < count(text + character)
+    assert len(vectors(embedder, [text] * 60)) == 60
+    assert len(service.requests) == 2
+
+
+def test_no_request_exceeds_a_minutes_allowance(service, connect):
+    assert vectors(connect(tokens_per_minute=30)) == EXPECTED
+    assert len(service.requests) == 5
+
+
+def test_requests_overlap_and_texts_are_read_as_needed_on_the_calling_thread(service, connect):
+    together = threading.Barrier(3, timeout=20)
+    service.on_request = lambda request: request.texts[0] in TEXTS[:3] and together.wait()
+    readers = []
+
+    def texts():
+        for item in enumerate(TEXTS):
+            readers.append(threading.current_thread())
+            yield item
+
+    batches = connect(batch_size=1, concurrency=3).embed_all(texts())
+    next(batches)
+    assert len(readers) <= 5
+    assert len(list(batches)) == 9
+    assert set(readers) == {threading.current_thread()}
+    assert not together.broken
+
+
+def test_every_attempt_is_paced(service, connect):
+    paced = []
+    service.fail(500, times=2)
+    vectors(connect(paced.append), ["x" * 40, "y" * 80])
+    assert paced == [30, 30, 30]
+
+
+@pytest.mark.parametrize("headers", [{}, {"retry-after-ms": "1"}, {"Retry-After": "soon"}])
+def test_rate_limits_are_waited_out(service, connect, headers):
+    service.fail(429, times=6, headers=headers)
+    assert vectors(connect()) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"retry-after-ms": "86400000"},
+        {"Retry-After": "86400"},
+        {"Retry-After": formatdate(2**32, usegmt=True)},
+    ],
+)
+def test_a_wait_of_a_day_is_reported_and_not_cut_short(service, connect, headers):
+    service.fail(429, headers=headers)
+    with pytest.raises(EmbeddingUnavailable, match="rate limit"):
+        vectors(connect())
+    assert len(service.requests) == 1
+
+
+def test_a_request_too_large_for_the_rate_limit_is_split(service, connect):
+    service.fail(429, times=1, message="Request too large for this model on tokens per min")
+    assert vectors(connect()) == EXPECTED
+    assert len(service.requests[-1].texts) == 5
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "remedy"),
+    [
+        (429, "insufficient_quota", "billing"),
+        (401, None, "OPENAI_API_KEY"),
+        (403, None, "may use the model"),
+        (404, None, "base_url"),
+    ],
+)
+def test_what_no_retry_can_mend_fails_at_once_with_the_remedy(service, connect, status, code, remedy):
+    service.fail(status, code=code, message=f"Bad key {KEY}")
+    with pytest.raises(EmbeddingUnavailable, match=remedy) as caught:
+        vectors(connect())
+    assert len(service.requests) == 1
+    assert KEY not in "".join(traceback.format_exception(caught.value))
+
+
+PASSING_FAULTS = {
+    "HTTP 503": lambda service, **limit: service.fail(503, **limit),
+    "Cannot reach": lambda service, **limit: service.hang_up(**limit),
+    "9 vectors do not match": lambda service, **limit: service.garble("short", **limit),
+    "10 vectors do not match": lambda service, **limit: service.garble("repeated_index", **limit),
+    "no vectors": lambda service, **limit: service.reply_with(Reply(200, "<html>"), **limit),
+}
+
+
+@pytest.mark.parametrize("message", PASSING_FAULTS)
+def test_a_passing_fault_gets_four_tries(service, connect, message):
+    PASSING_FAULTS[message](service, times=3)
+    assert vectors(connect()) == EXPECTED
+    PASSING_FAULTS[message](service)
+    with pytest.raises(EmbeddingUnavailable, match=message):
+        vectors(connect())
+    assert len(service.requests) == 8
+
+
+def test_a_service_that_does_not_answer_is_given_up(service, connect):
+    service.latency = 5
+    with pytest.raises(EmbeddingUnavailable, match="did not answer"):
+        vectors(connect(timeout=0.02))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"), [("wrong_dimensions", "dimensions: 63"), ("nan", "NaN"), ("zeros", "zeros")]
+)
+def test_unsound_vectors_are_never_given_out(service, connect, damage, message):
+    service.garble(damage)
+    with pytest.raises(EmbeddingUnavailable, match=message):
+        next(connect().embed_all(enumerate(TEXTS)))
+
+
+def test_one_reply_of_nan_is_asked_for_again(service, connect):
+    service.garble("nan", times=1)
+    assert vectors(connect()) == EXPECTED
+
+
+@pytest.mark.parametrize("status", [400, 413, 422])
+def test_rejected_texts_fail_alone_and_are_not_quoted(service, connect, status):
+    service.reject("taboo", status=status)
+    (batch,) = connect().embed_all([("first", "a taboo"), *enumerate(TEXTS), ("last", "taboo too")])
+    assert {key: vector.tolist() for key, vector in batch.vectors} == EXPECTED
+    assert batch.characters == sum(map(len, TEXTS))
+    assert [key for key, _ in batch.rejected] == ["first", "last"]
+    assert all(str(status) in reason and "taboo" not in reason for _, reason in batch.rejected)
+
+
+def test_a_bad_setting_is_not_blamed_on_the_texts(service, connect):
+    service.fail(400, message=f"No such model for {KEY}")
+    with pytest.raises(EmbeddingUnavailable, match=r"No such model for \*\*\*"):
+        vectors(connect())
+
+
+def test_a_service_that_starts_refusing_everything_is_not_blamed_on_the_texts(service, connect):
+    embedder = connect()
+    service.reject("taboo")
+    assert vectors(embedder, ["taboo"]) == {}
+    service.fail(400)
+    with pytest.raises(EmbeddingUnavailable, match="harmless"):
+        vectors(embedder)
+
+
+@pytest.mark.parametrize(
+    "refuses",
+    [
+        lambda body: "dimensions" in body,
+        lambda body: body["encoding_format"] == "base64",
+        lambda body: len(body["input"]) > 3,
+    ],
+    ids=["dimensions", "base64", "large batches"],
+)
+def test_a_service_that_refuses_part_of_the_api_still_works(service, connect, refuses):
+    service.refuses = refuses
+    assert vectors(connect(batch_size=5)) == EXPECTED
+    assert connect().embed_query(TEXTS[0]).tolist() == EXPECTED[0]
+
+
+def test_a_service_that_ignores_base64_still_works(service, connect):
+    service.ignores_base64 = True
+    assert vectors(connect()) == EXPECTED
+
+
+def test_dimensions_are_asked_of_every_model_but_ada(service, connect):
+    assert len(connect(model="text-embedding-3-large", dimensions=3072).embed_query("leave")) == 3072
+    connect(model="text-embedding-ada-002").embed_query("leave")
+    assert ["dimensions" in request.body for request in service.requests] == [True, False]
+
+
+def test_batches_in_flight_are_delivered_before_a_fatal_error(service, connect):
+    together = threading.Barrier(2, timeout=20)
+
+    def hold_one_back(_):
+        if together.wait():
+            time.sleep(0.1)
+
+    service.on_request = hold_one_back
+    service.fail(401, times=1)
+    batches = connect(batch_size=1, concurrency=2).embed_all(enumerate(TEXTS[:2]))
+    assert len(next(batches).vectors) == 1
+    with pytest.raises(EmbeddingUnavailable, match="401"):
+        next(batches)
+
+
+def test_closing_ends_a_back_off(service, connect):
+    before = set(threading.enumerate())
+    service.fail(429, times=1, headers={"Retry-After": "600"})
+    batches = connect(batch_size=5).embed_all(enumerate(TEXTS))
+    next(batches)
+    waiting = [thread for thread in set(threading.enumerate()) - before if thread.name == "embedder"]
+    batches.close()
+    for thread in waiting:
+        thread.join(20)
+    assert waiting and not any(thread.is_alive() for thread in waiting)
+    assert len(service.requests) == 2
+
+
+def test_ctrl_c_ends_the_process_while_a_request_hangs(service):
+    arrived, released = threading.Event(), threading.Event()
+    service.on_request = lambda _: (arrived.set(), released.wait())
+    script = f"""
+import signal
+from rag_assets import providers
+signal.signal(signal.SIGINT, signal.default_int_handler)
+settings = providers.Embedding(provider="openai", base_url="{service.base_url}", api_key_env="NO_KEY")
+list(providers.open_embedder(settings).embed_all([(1, "text")]))
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL) as process:
+        try:
+            assert arrived.wait(60)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(20) == -signal.SIGINT
+        finally:
+            released.set()
+
+
+@pytest.mark.parametrize("status", [429, 500])
+def test_a_query_is_tried_twice(service, connect, status):
+    service.fail(status)
+    with pytest.raises(EmbeddingUnavailable):
+        connect().embed_query("leave")
+    assert len(service.requests) == 2
+
+
+def test_a_rejected_query_lets_search_fall_back(service, connect):
+    service.reject("taboo")
+    with pytest.raises(EmbeddingUnavailable, match="rejected"):
+        connect().embed_query("taboo")
+
+
+@pytest.mark.parametrize(
+    "query", ["", "語" * 1_000_000, "half \ud83d a pair"], ids=["empty", "huge", "broken"]
+)
+def test_any_query_gets_a_vector(connect, query):
+    assert len(connect().embed_query(query)) == 64
+
+
+def test_threads_can_share_an_embedder(connect):
+    with ThreadPoolExecutor(5) as pool:
+        assert [each.tolist() for each in pool.map(connect().embed_query, TEXTS)] == list(EXPECTED.values())
+
+
+def test_the_key_comes_from_the_named_variable_or_is_not_needed(service, connect, monkeypatch):
+    monkeypatch.setenv("OTHER_KEY", "other\n")
+    connect(api_key_env="OTHER_KEY").embed_query("leave")
+    connect(api_key_env="NO_KEY").embed_query("leave")
+    assert [request.key for request in service.requests] == ["other", "no-key-set"]
+
+
+def test_openai_itself_needs_a_key(service, connect, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", service.base_url)
+    with pytest.raises(EmbeddingUnavailable, match="NO_KEY is not set"):
+        connect(api_key_env="NO_KEY", base_url=None).embed_query("leave")
+
+
+def test_a_mangled_key_is_reported_but_not_shown(connect, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\nmore")
+    with pytest.raises(EmbeddingUnavailable, match="Copy the key again") as caught:
+        connect().embed_query("leave")
+    assert KEY not in str(caught.value)
+
+
+def test_nothing_heavy_is_imported_until_a_text_is_embedded():
+    script = """
+import sys
+from rag_assets import providers
+from rag_assets.store import embedded
+for provider in providers.PROVIDERS:
+    settings = providers.Embedding(provider=provider)
+    providers.token_counter(settings), providers.window(settings)
+    list(providers.open_embedder(settings).embed_all([]))
+print(*{"huggingface_hub", "numpy", "onnxruntime", "openai", "rattler", "tokenizers"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
