@@ -49,6 +49,9 @@ class BaseSource(Settings):
 class DocumentSource(BaseSource):
     kind: Literal["documents"]
     path: Annotated[str, Field(min_length=1)]
+    formats: Literal["basic", "all"] = "basic"
+    ocr: bool = False
+    parsers: dict[str, str] = {}
 
 
 class ColumnEdge(Settings):
