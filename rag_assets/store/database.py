@@ -1,24 +1,25 @@
 """A connection that runs queries by name."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from uuid import UUID
 
 import psycopg
 from psycopg.pq import TransactionStatus
-from psycopg.rows import namedtuple_row
+from psycopg.rows import RowFactory, namedtuple_row
 from psycopg.types.json import JsonbDumper
 
 from rag_assets.errors import DatabaseError
 from rag_assets.store.failures import connection_options, explained
-from rag_assets.store.queries import query
+from rag_assets.store.named_sql import Sql, query
 
 LOCK_CODES = ("55P03", "40P01")
 LOCK_PATIENCE_SECONDS = 600
 _cursor_numbers = count()
+Row = TypeVar("Row")
 
 
 class Database:
@@ -40,6 +41,33 @@ class Database:
 
     def for_tenant(self, tenant_id: UUID) -> "Database":
         return Database(self.connection, tenant_id)
+
+    def execute(
+        self, sql: Sql, parameters: Mapping[str, object], make_row: RowFactory[Row]
+    ) -> psycopg.Cursor[Row]:
+        cursor = self.connection.cursor(row_factory=make_row)
+        with explained():
+            for statement in sql.statements:
+                cursor.execute(statement, {"tenant": self.tenant_id, **parameters})
+        return cursor
+
+    def stream_rows(
+        self, sql: Sql, parameters: Mapping[str, object], make_row: RowFactory[Row]
+    ) -> Generator[Row, None, None]:
+        """A result of any size, kept on the server. Other queries may run while it is read."""
+        (statement,) = sql.statements
+        outlives_commits = self.connection.info.transaction_status == TransactionStatus.IDLE
+        name = f"rag_{next(_cursor_numbers)}"
+        cursor = self.connection.cursor(name, row_factory=make_row, withhold=outlives_commits)
+        cursor.itersize = 2000
+        with explained(), cursor:
+            yield from cursor.execute(statement, {"tenant": self.tenant_id, **parameters})
+
+    def copy_rows(self, sql: Sql, rows: Iterable[Sequence[object]]) -> None:
+        with explained(), self.connection.cursor().copy(sql.statements[0]) as copy:
+            copy.set_types(sql.types)
+            for row in rows:
+                copy.write_row(row)
 
     def run(self, name: str, /, **parameters: Any) -> psycopg.Cursor[Any]:
         """The result of the query's last statement."""

@@ -33,19 +33,23 @@ def migrate(db: Database) -> list[str]:
         db.run("use_migration_search_path")
         for file in pending:
             db.connection.execute(file.read_bytes())
-            db.run("log_migration", version=int(file.name[:4]))
+            db.run("log_migration", version=_number(file))
     return [file.stem for file in pending]
 
 
 def _pending(db: Database) -> list[Path]:
     files = migration_files()
     version = db.value("schema_version") if db.value("schema_is_installed") else 0
-    if version > len(files):
+    if version > (newest := _number(files[-1])):
         raise RagAssetsError(
-            f"The database has schema {version}, which is newer than this release's {len(files)}. "
+            f"The database has schema {version}, which is newer than this release's {newest}. "
             "Upgrade rag-assets."
         )
-    return files[version:]
+    return [file for file in files if _number(file) > version]
+
+
+def _number(file: Path) -> int:
+    return int(file.name[:4])
 
 
 def _prepare_server(db: Database) -> None:
