@@ -11,11 +11,16 @@ from rag_assets.errors import RagAssetsError, UsageError
 if TYPE_CHECKING:
     from rag_assets.api import KnowledgeBase
     from rag_assets.orchestration.location import build_definitions
+    from rag_assets.viewer import Viewer
 
-__all__ = ["KnowledgeBase", "RagAssetsError", "UsageError", "build_definitions"]
+__all__ = ["KnowledgeBase", "RagAssetsError", "UsageError", "Viewer", "build_definitions"]
 
 # Imported on first use: an application that only searches never loads Dagster.
-_MODULES = {"KnowledgeBase": "rag_assets.api", "build_definitions": "rag_assets.orchestration.location"}
+_MODULES = {
+    "KnowledgeBase": "rag_assets.api",
+    "Viewer": "rag_assets.viewer",
+    "build_definitions": "rag_assets.orchestration.location",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,6 +8,7 @@ from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError
 from rag_assets.store import embedded, migrations
 from rag_assets.store.database import Database
+from rag_assets.store.queries import grants
 
 
 def url(arguments: Namespace) -> None:
@@ -41,13 +42,13 @@ def migrate(arguments: Namespace) -> None:
 def grant_reader(arguments: Namespace) -> None:
     role = arguments.role
     with Deployment(arguments.config).connect() as db:
-        found = db.one("describe_role", role=role)
-        if found is None:
+        unconfined = grants.is_unconfined(db, role=role)
+        if unconfined is None:
             raise RagAssetsError(f"There is no role {role!r}. Create it first, with CREATE ROLE … LOGIN.")
-        if found.unconfined:
+        if unconfined:
             raise RagAssetsError(
                 f"Row-level security does not confine {role!r}, so it would see every tenant. "
                 "Use a role that is not a superuser, has no BYPASSRLS and is not a member of the owner."
             )
-        db.run("grant_reader", role=role)
+        grants.grant_reader(db, role=role)
     show(arguments, {"granted": role}, lambda _: [f"{role} can now read the tenant named by app.tenant_id."])

@@ -1,7 +1,8 @@
 """Read access to one tenant."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,12 +10,14 @@ from typing import Any
 from unicodedata import normalize
 from uuid import UUID
 
-from rag_assets.errors import RagAssetsError
+from rag_assets.errors import RagAssetsError, UsageError
 from rag_assets.store.database import Database
 from rag_assets.store.pool import Pool
+from rag_assets.store.queries import reading
 from rag_assets.times import Time, parse_time
 
 END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,13 @@ class Reader:
     pruned_before: datetime | None = None
     # The served model's settings. None until the tenant's first sync.
     model: dict[str, Any] | None = None
+    # The viewer's. With None, the database's owner sees every record.
+    principals: tuple[str, ...] | None = None
 
     @classmethod
     def find(cls, pool: Pool, name: str, tenant_id: UUID | None) -> "Reader | None":
         with pool.transaction() as db:
-            found = db.one("find_tenant", name=as_text(name), id=tenant_id)
+            found = reading.find_tenant(db, name=as_text(name), id=tenant_id)
         return cls(pool, *found) if found else None
 
     @contextmanager
@@ -36,8 +41,10 @@ class Reader:
         with self.pool.transaction() as connection:
             db = connection.for_tenant(self.tenant_id)
             if one_snapshot:
-                db.run("use_one_snapshot")
-            db.run("prepare_reading")
+                reading.use_one_snapshot(db)
+            reading.prepare_reading(
+                db, principals="" if self.principals is None else json.dumps(self.principals)
+            )
             yield db
 
     def moment(self, as_of: Time | None) -> datetime:
@@ -54,4 +61,12 @@ class Reader:
 
 def as_text(given: str) -> str:
     """As stored text is spelled, without what Postgres cannot take."""
-    return normalize("NFC", re.sub("[\0\ud800-\udfff]", " ", given))
+    return normalize("NFC", UNSTORABLE.sub(" ", given))
+
+
+def as_principals(given: Iterable[str]) -> tuple[str, ...]:
+    """One string is one principal, never a list of letters."""
+    names = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    if not all(isinstance(name, str) for name in names):
+        raise UsageError("Principals must be a list of strings, like ['staff', 'hr']. An empty list will do.")
+    return tuple(as_text(name) for name in names if not UNSTORABLE.search(name))

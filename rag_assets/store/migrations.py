@@ -5,6 +5,7 @@ from pathlib import Path
 from rag_assets.bundled import BUNDLED
 from rag_assets.errors import DatabaseError, RagAssetsError
 from rag_assets.store.database import Database
+from rag_assets.store.queries import grants
 
 OLDEST_POSTGRES = 150000
 
@@ -34,6 +35,8 @@ def migrate(db: Database) -> list[str]:
         for file in pending:
             db.connection.execute(file.read_bytes())
             db.run("log_migration", version=_number(file))
+        if pending:
+            grants.grant_readers_again(db)
     return [file.stem for file in pending]
 
 

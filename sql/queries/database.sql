@@ -46,23 +46,6 @@ FROM (VALUES ('enable_nestloop', 'off'), ('jit', 'off'), ('work_mem', '64MB'), (
 SELECT set_config('default_toast_compression', 'lz4', false)
 FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals);
 
--- name: prepare_reading
--- Local to the transaction, so that nothing stays behind on a pooled connection.
-SELECT set_config(name, value, true)
-FROM (VALUES ('app.tenant_id', %(tenant)s::text), ('timezone', 'UTC'), ('jit', 'off')) AS settings (name, value);
-
--- name: use_one_snapshot
-SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
-SET LOCAL enable_nestloop = off;
-
--- name: describe_role
-SELECT rolsuper OR rolbypassrls OR pg_has_role(oid, (SELECT relowner FROM pg_class
-                                                    WHERE oid = 'rag.records'::regclass), 'USAGE') AS unconfined
-FROM pg_roles WHERE rolname = %(role)s;
-
--- name: grant_reader
-SELECT rag.grant_reader(%(role)s);
-
 -- name: lock_dagster_storage
 -- Dagster's own creation of its tables is not safe from a second process doing the same.
 SELECT pg_advisory_xact_lock(hashtext('rag_assets'), hashtext('dagster'));

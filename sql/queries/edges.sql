@@ -28,12 +28,12 @@ LIMIT 20;
 
 -- name: adjacent
 -- One step of a walk: the records an edge away from the frontier.
-SELECT to_id FROM rag.records
+SELECT to_id FROM rag.visible_records
 WHERE %(outwards)s AND tenant_id = %(tenant)s AND from_id = ANY (%(frontier)s::text[])
   AND valid_from <= %(as_of)s AND (valid_to IS NULL OR valid_to > %(as_of)s)
   AND relation = coalesce(%(relation)s, relation)
 UNION
-SELECT from_id FROM rag.records
+SELECT from_id FROM rag.visible_records
 WHERE %(inwards)s AND tenant_id = %(tenant)s AND to_id = ANY (%(frontier)s::text[])
   AND valid_from <= %(as_of)s AND (valid_to IS NULL OR valid_to > %(as_of)s)
   AND relation = coalesce(%(relation)s, relation);

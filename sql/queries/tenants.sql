@@ -2,16 +2,6 @@
 SELECT *, clock_timestamp() AS now, coalesce(clock_timestamp() - outstanding_since, '0') AS lag
 FROM rag.tenants WHERE tenant_id = %(tenant)s;
 
--- name: find_tenant
--- By id if there is one, else by name. The settings let a reader see that one row.
-SELECT set_config('app.tenant_name', %(name)s, true) AS name,
-       set_config('app.tenant_id', coalesce(%(id)s::text, ''), true) AS id;
-SELECT t.tenant_id, t.pruned_before, (SELECT settings FROM rag.models WHERE served) AS model
-FROM rag.tenants t
-WHERE t.tenant_id = %(id)s::uuid OR t.name = %(name)s
-ORDER BY t.tenant_id = %(id)s::uuid DESC
-LIMIT 1;
-
 -- name: stored_tenants
 SELECT tenant_id, name, prepared_model, served_chunks FROM rag.tenants ORDER BY name;
 

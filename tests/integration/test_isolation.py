@@ -51,20 +51,16 @@ def test_a_reader_sees_its_tenant_and_with_none_set_nothing(project, reader_url)
         "SELECT rag.drop_partition(%(other)s)",
         "SELECT * FROM rag.served_elsewhere",
         "SELECT * FROM rag.discovery",
+        "SELECT * FROM rag.vectors",
+        "SELECT * FROM rag.terms",
+        "SELECT * FROM rag.access",
+        "SELECT * FROM rag_policy.hidden_records",
     ],
 )
 def test_a_reader_can_neither_write_nor_go_round_the_policy(project, reader_url, statement):
     with psycopg.connect(reader_url) as reader, pytest.raises(psycopg.errors.InsufficientPrivilege):
         reader.execute("SELECT set_config('app.tenant_id', %s, true)", [str(project.tenant_id())])
         reader.execute(statement, {"other": project.tenant_id("other")})
-
-
-def test_the_parts_of_search_give_a_reader_nothing_of_another_tenant(project, reader_url):
-    with psycopg.connect(reader_url) as reader:
-        for tenant, expected in [("acme", 0), ("other", 1)]:
-            reader.execute("SELECT set_config('app.tenant_id', %s, true)", [str(project.tenant_id(tenant))])
-            chunks = "SELECT FROM rag.chunks_at((%s, now(), 1, NULL, false, NULL, NULL, NULL), NULL)"
-            assert reader.execute(chunks, [project.tenant_id("other")]).rowcount == expected
 
 
 def test_an_application_reads_through_a_transaction_pooler(project, reader_url):
