@@ -9,6 +9,14 @@ class UsageError(RagAssetsError):
     """A wrong argument or setting. The command line exits with 2."""
 
 
+class NotFound(RagAssetsError):
+    """What was asked for does not exist, is hidden from the viewer, or was pruned."""
+
+
+class UnknownTenant(UsageError, NotFound):
+    """No tenant has that name or id."""
+
+
 class InputError(RagAssetsError):
     """A file or query cannot be read as it is. It fails the same way until someone changes it."""
 

@@ -74,9 +74,25 @@ class Change(Model):
     patch: str | None
 
 
+class ChangeEvent(Model):
+    """An entry of the change feed."""
+
+    sequence: int
+    logical_id: str
+    kind: Kind
+    version: int
+    change: Literal["added", "changed", "deleted", "erased"]
+
+
 class Neighbor(Model):
+    """It was reached from the record `via`, along an edge that points `out` of that record or `in` to it."""
+
     logical_id: str
     depth: int
+    title: str | None
+    relation: str
+    direction: Literal["out", "in"]
+    via: str
 
 
 class Hit(Model):
@@ -108,6 +124,7 @@ class Lineage(Model):
     embed_version: str | None
     run_id: str
     record_run_id: str
+    commit: str | None
     published_at: Timestamp | None
     unpublished_at: Timestamp | None
 

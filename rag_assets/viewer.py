@@ -1,15 +1,18 @@
 """The reading half of the Python API. Each method is a command of the same name."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 from rag_assets.errors import DatabaseError, UsageError
 from rag_assets.models import (
     Change,
+    ChangeEvent,
     Direction,
     Evaluation,
     Exported,
@@ -28,9 +31,12 @@ from rag_assets.retrieval.directory import Directory, Entry, TenantName
 from rag_assets.retrieval.evaluation import evaluate
 from rag_assets.retrieval.export import export
 from rag_assets.retrieval.graph import walk
-from rag_assets.retrieval.reader import Reader, as_text
+from rag_assets.retrieval.reader import Reader, as_limit, as_text
 from rag_assets.retrieval.search import MODEL_CHANGED, Question, Searcher
+from rag_assets.store.queries.history import changes_after
 from rag_assets.times import Time
+
+Item = TypeVar("Item")
 
 
 class Viewer:
@@ -67,21 +73,48 @@ class Viewer:
         return self._searcher.search(self._reader(tenant), question)
 
     def records(
-        self, tenant: TenantName = None, *, kind: Kind | None = None, as_of: Time | None = None
+        self,
+        tenant: TenantName = None,
+        *,
+        kind: Kind | None = None,
+        as_of: Time | None = None,
+        known_at: Time | None = None,
+        after: str = "",
+        limit: int | None = None,
     ) -> list[Record]:
-        return list(self.iter_records(tenant, kind=kind, as_of=as_of))
+        """In order of logical id. For the next page, pass the last one's as `after`."""
+        return list(
+            self.iter_records(tenant, kind=kind, as_of=as_of, known_at=known_at, after=after, limit=limit)
+        )
 
     def iter_records(
-        self, tenant: TenantName = None, *, kind: Kind | None = None, as_of: Time | None = None
+        self,
+        tenant: TenantName = None,
+        *,
+        kind: Kind | None = None,
+        as_of: Time | None = None,
+        known_at: Time | None = None,
+        after: str = "",
+        limit: int | None = None,
     ) -> Iterator[Record]:
         """The same, one at a time. It holds a connection until it is exhausted or closed."""
         reader = self._reader(tenant)
+        moments = reader.moments(as_of, known_at)
         with reader.transaction() as db:
-            yield from history.records_at(db, kind, reader.moment(as_of))
+            yield from history.records_at(db, kind, *moments, after=as_text(after), limit=as_limit(limit))
 
-    def history(self, logical_id: str, tenant: TenantName = None) -> list[Record]:
+    def history(
+        self,
+        logical_id: str,
+        tenant: TenantName = None,
+        *,
+        containing: str | None = None,
+        after: int = 0,
+        limit: int | None = None,
+    ) -> list[Record]:
+        """Oldest first, past version `after`. With `containing`, those where that text came or went."""
         with self._reader(tenant).transaction() as db:
-            return history.versions_of(db, as_text(logical_id))
+            return _first(limit, history.versions_of(db, as_text(logical_id), containing, after))
 
     def diff(
         self,
@@ -90,11 +123,21 @@ class Viewer:
         *,
         start: Time,
         end: Time | None = None,
+        after: str = "",
+        limit: int | None = None,
     ) -> list[Change]:
         reader = self._reader(tenant)
         with reader.transaction() as db:
             name = logical_id and as_text(logical_id)
-            return list(changes_between(db, reader.moment(start), reader.moment(end), name))
+            changes = changes_between(db, reader.moment(start), reader.moment(end), name, as_text(after))
+            return _first(limit, changes)
+
+    def changes(
+        self, tenant: TenantName = None, *, after: int = 0, limit: int | None = None
+    ) -> list[ChangeEvent]:
+        """The change feed. Pass the last `sequence` that you handled as `after`, and nothing is missed."""
+        with self._reader(tenant).transaction() as db:
+            return changes_after(db, after=after, limit=as_limit(limit))
 
     def neighbors(
         self,
@@ -105,10 +148,15 @@ class Viewer:
         direction: Direction = "both",
         relation: str | None = None,
         as_of: Time | None = None,
+        known_at: Time | None = None,
+        limit: int | None = None,
     ) -> list[Neighbor]:
+        """Nearest first, and then by logical id."""
         reader = self._reader(tenant)
+        moment, known = reader.moments(as_of, known_at)
         with reader.transaction(one_snapshot=True) as db:
-            return walk(db, as_text(logical_id), reader.moment(as_of), depth, direction, relation)
+            start = as_text(logical_id)
+            return walk(db, start, moment, depth, direction, relation, known_at=known, limit=as_limit(limit))
 
     def lineage(self, chunk_id: UUID | str, tenant: TenantName = None) -> Lineage:
         with self._reader(tenant).transaction() as db:
@@ -162,3 +210,8 @@ class Viewer:
             entry._replace(reader=entry.reader and replace(entry.reader, principals=self._principals))
             for entry in self._directory.entries(tenant)
         ]
+
+
+def _first(limit: int | None, items: Generator[Item, None, None]) -> list[Item]:
+    with closing(items):
+        return list(islice(items, as_limit(limit)))

@@ -32,6 +32,17 @@ class Command:
     def as_of(self) -> None:
         self.add("--as-of", metavar="TIME", help="a date or ISO 8601 time, in UTC unless it has an offset")
 
+    def known_at(self) -> None:
+        self.add("--known-at", metavar="TIME", help="answer from what had been recorded by then")
+
+    def viewer(self, default: str = "see every record") -> None:
+        self.add(
+            "--principal",
+            metavar="P",
+            action="append",
+            help=f"read as a viewer who holds it; repeat it for more (default: {default})",
+        )
+
 
 def build_parser() -> argparse.ArgumentParser:
     parser = Parser(
@@ -77,6 +88,7 @@ def _add_searching(commands: Any) -> None:
     search = Command(commands, "search", "searching:search", "find the chunks that best answer a query")
     search.add("query")
     search.tenant()
+    search.viewer()
     search.add("--mode", choices=MODES, default="hybrid")
     search.add("-k", type=int, default=8, help="how many hits (default: 8)")
     search.as_of()
@@ -88,42 +100,61 @@ def _add_searching(commands: Any) -> None:
     scoring = Command(commands, "eval", "searching:evaluate", "score searches against known answers")
     scoring.add("queries", help='JSON Lines of {"query": "…", "relevant": ["path.md"]}')
     scoring.tenant()
+    scoring.viewer()
     scoring.add("--mode", choices=MODES, action="append", help="default: each")
     scoring.add("-k", type=int, default=10, help="how many documents count (default: 10)")
 
-    Command(commands, "mcp", "serving:mcp", "serve one tenant to an agent, read-only, on stdio").tenant()
+    mcp = Command(commands, "mcp", "serving:mcp", "serve one tenant to an agent, read-only, on stdio")
+    mcp.tenant()
+    mcp.viewer("hold none")
 
 
 def _add_history(commands: Any) -> None:
     records = Command(commands, "records", "history:records", "list the records valid at a time")
     records.tenant()
+    records.viewer()
     records.add("--kind", choices=KINDS)
     records.as_of()
+    records.known_at()
 
     history = Command(commands, "history", "history:history", "list every version of a record")
     history.add("logical_id")
     history.tenant()
+    history.viewer()
+    history.add("--containing", metavar="TEXT", help="only versions in which it appeared or disappeared")
+
+    changes = Command(commands, "changes", "history:changes", "list changes in the order they were made")
+    changes.tenant()
+    changes.viewer()
+    changes.add("--after", type=int, default=0, metavar="N", help="the last sequence number that you handled")
+    changes.add("--limit", type=int, metavar="N", help="default: all")
 
     diff = Command(commands, "diff", "history:diff", "show what differs between two times")
     diff.add("logical_id", nargs="?", help="default: every record")
     diff.tenant()
+    diff.viewer()
     diff.add("--from", dest="start", metavar="TIME", required=True)
     diff.add("--to", dest="end", metavar="TIME", help="default: now")
 
     neighbors = Command(commands, "neighbors", "history:neighbors", "walk the graph from a record")
     neighbors.add("logical_id")
     neighbors.tenant()
+    neighbors.viewer()
     neighbors.add("--depth", type=int, default=1)
     neighbors.add("--direction", choices=["both", "out", "in"], default="both")
     neighbors.add("--relation", metavar="R", help="follow only these edges")
+    neighbors.add("--limit", type=int, metavar="N", help="only the nearest N")
     neighbors.as_of()
+    neighbors.known_at()
 
     lineage = Command(commands, "lineage", "history:lineage", "say where a chunk came from")
     lineage.add("chunk_id")
     lineage.tenant()
+    lineage.viewer()
 
     export = Command(commands, "export", "history:export", "write records to a file")
     export.tenant()
+    export.viewer()
     export.add("--kind", choices=[*KINDS, "graph"], required=True)
     export.add("--to", metavar="FILE", required=True, help=".csv, .jsonl or .parquet; a folder for the graph")
     export.as_of()
@@ -131,10 +162,11 @@ def _add_history(commands: Any) -> None:
 
 
 def _add_upkeep(commands: Any) -> None:
-    Command(commands, "status", "upkeep:status", "show counts, lag and failures").tenant(
-        "default: every tenant"
-    )
-    Command(commands, "verify", "upkeep:verify", "check what is stored").tenant("default: every tenant")
+    status = Command(commands, "status", "upkeep:status", "show counts, lag and failures")
+    verify = Command(commands, "verify", "upkeep:verify", "check what is stored")
+    for command in (status, verify):
+        command.tenant("default: every tenant")
+        command.viewer()
 
     erase = Command(commands, "erase", "upkeep:erase", "remove a record's versions and all derived from them")
     erase.add("logical_id")

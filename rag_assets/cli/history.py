@@ -3,8 +3,8 @@
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
-from rag_assets.api import KnowledgeBase
 from rag_assets.cli.output import cell, show, table, warn
+from rag_assets.cli.viewing import open_viewer
 from rag_assets.exports.layout import as_json
 from rag_assets.models import Change, DocumentRecord, EdgeRecord, NodeRecord, Record
 
@@ -13,18 +13,39 @@ UNKNOWN_ID = "No record has that logical id. `rag-assets records` lists them."
 
 
 def records(arguments: Namespace) -> None:
-    with KnowledgeBase.from_config(arguments.config) as kb:
-        found = kb.iter_records(arguments.tenant, kind=arguments.kind, as_of=arguments.as_of)
+    with open_viewer(arguments) as kb:
+        found = kb.iter_records(
+            arguments.tenant, kind=arguments.kind, as_of=arguments.as_of, known_at=arguments.known_at
+        )
         show(arguments, found, _record_lines)
 
 
 def history(arguments: Namespace) -> None:
-    with KnowledgeBase.from_config(arguments.config) as kb:
-        show(arguments, kb.history(arguments.logical_id, arguments.tenant), _version_lines)
+    with open_viewer(arguments) as kb:
+        versions = kb.history(arguments.logical_id, arguments.tenant, containing=arguments.containing)
+        exists = versions or kb.history(arguments.logical_id, arguments.tenant, limit=1)
+    rows = ((r.version, r.change_reason, r.valid_from, r.valid_to, _summary(r)) for r in versions)
+    if_empty = "No version holds that text. Letter case counts." if exists else UNKNOWN_ID
+    show(
+        arguments,
+        versions,
+        lambda _: table(["version", "reason", "valid_from", "valid_to", "summary"], rows, if_empty),
+    )
+
+
+def changes(arguments: Namespace) -> None:
+    with open_viewer(arguments) as kb:
+        events = kb.changes(arguments.tenant, after=arguments.after, limit=arguments.limit)
+    rows = ((e.sequence, e.change, e.kind, e.logical_id, e.version) for e in events)
+    show(
+        arguments,
+        events,
+        lambda _: table(["sequence", "change", "kind", "logical_id", "version"], rows, "No changes."),
+    )
 
 
 def diff(arguments: Namespace) -> None:
-    with KnowledgeBase.from_config(arguments.config) as kb:
+    with open_viewer(arguments) as kb:
         changes = kb.diff(arguments.logical_id, arguments.tenant, start=arguments.start, end=arguments.end)
         if arguments.logical_id and not changes and not kb.history(arguments.logical_id, arguments.tenant):
             warn(UNKNOWN_ID)
@@ -32,7 +53,7 @@ def diff(arguments: Namespace) -> None:
 
 
 def neighbors(arguments: Namespace) -> None:
-    with KnowledgeBase.from_config(arguments.config) as kb:
+    with open_viewer(arguments) as kb:
         found = kb.neighbors(
             arguments.logical_id,
             arguments.tenant,
@@ -40,25 +61,29 @@ def neighbors(arguments: Namespace) -> None:
             direction=arguments.direction,
             relation=arguments.relation,
             as_of=arguments.as_of,
+            known_at=arguments.known_at,
+            limit=arguments.limit,
         )
-    rows = ((neighbor.depth, neighbor.logical_id) for neighbor in found)
+    rows = ((n.depth, n.logical_id, n.relation, n.direction, n.via, n.title) for n in found)
     show(
         arguments,
         found,
         lambda _: table(
-            ["depth", "logical_id"], rows, "No edge matches. Ids and relations are case-sensitive."
+            ["depth", "logical_id", "relation", "direction", "via", "title"],
+            rows,
+            "No edge matches. Ids and relations are case-sensitive.",
         ),
     )
 
 
 def lineage(arguments: Namespace) -> None:
-    with KnowledgeBase.from_config(arguments.config) as kb:
+    with open_viewer(arguments) as kb:
         found = kb.lineage(arguments.chunk_id, arguments.tenant)
     show(arguments, found, lambda _: (f"{name:<16} {cell(value)}" for name, value in found))
 
 
 def export(arguments: Namespace) -> None:
-    with KnowledgeBase.from_config(arguments.config) as kb:
+    with open_viewer(arguments) as kb:
         exported = kb.export(
             arguments.tenant,
             kind=arguments.kind,
@@ -72,11 +97,6 @@ def export(arguments: Namespace) -> None:
 def _record_lines(found: Iterable[Record]) -> Iterator[str]:
     rows = ((r.logical_id, r.kind, r.version, r.valid_from, _summary(r)) for r in found)
     return table(["logical_id", "kind", "version", "valid_from", "summary"], rows, "No records.")
-
-
-def _version_lines(versions: Iterable[Record]) -> Iterator[str]:
-    rows = ((r.version, r.change_reason, r.valid_from, r.valid_to, _summary(r)) for r in versions)
-    return table(["version", "reason", "valid_from", "valid_to", "summary"], rows, UNKNOWN_ID)
 
 
 def _summary(record: Record) -> str:

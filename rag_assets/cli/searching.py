@@ -4,14 +4,14 @@ import textwrap
 from argparse import Namespace
 from collections.abc import Iterator
 
-from rag_assets.api import KnowledgeBase
 from rag_assets.cli.output import cell, show, table, warn
+from rag_assets.cli.viewing import open_viewer
 from rag_assets.errors import UsageError
 from rag_assets.models import Evaluation, Hit
 
 
 def search(arguments: Namespace) -> None:
-    with KnowledgeBase.from_config(arguments.config) as kb:
+    with open_viewer(arguments) as kb:
         hits = kb.search(
             arguments.query,
             arguments.tenant,
@@ -29,7 +29,7 @@ def search(arguments: Namespace) -> None:
 
 
 def evaluate(arguments: Namespace) -> None:
-    with KnowledgeBase.from_config(arguments.config) as kb:
+    with open_viewer(arguments) as kb:
         modes = {"modes": arguments.mode} if arguments.mode else {}
         evaluation = kb.eval(arguments.queries, arguments.tenant, k=arguments.k, **modes)
     show(arguments, evaluation, _score_lines)

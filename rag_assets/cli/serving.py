@@ -16,4 +16,4 @@ def mcp(arguments: Namespace) -> None:
     from rag_assets.server.mcp import build_server
 
     with KnowledgeBase.from_config(arguments.config) as kb:
-        build_server(kb, arguments.tenant).run("stdio")
+        build_server(kb.viewed_by(arguments.principal or []), arguments.tenant).run("stdio")

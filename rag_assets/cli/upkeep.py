@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterator
 from rag_assets.api import KnowledgeBase
 from rag_assets.cli.output import cell, show, table
 from rag_assets.cli.syncing import failure_lines
+from rag_assets.cli.viewing import open_viewer
 from rag_assets.errors import UsageError
 from rag_assets.models import Removed, Status
 
 
 def status(arguments: Namespace) -> None:
-    with KnowledgeBase.from_config(arguments.config) as kb:
+    with open_viewer(arguments) as kb:
         show(arguments, kb.status(arguments.tenant), _status_lines)
 
 
 def verify(arguments: Namespace) -> int:
-    with KnowledgeBase.from_config(arguments.config) as kb:
+    with open_viewer(arguments) as kb:
         verification = kb.verify(arguments.tenant)
     rows = [(found.tenant, found.check, found.logical_id, found.problem) for found in verification.violations]
     show(

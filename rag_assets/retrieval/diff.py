@@ -1,6 +1,7 @@
 """What differs between two times."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 from datetime import datetime
 from difflib import unified_diff
 from itertools import groupby
@@ -10,6 +11,8 @@ from rag_assets.digests import canonical_json
 from rag_assets.errors import UsageError
 from rag_assets.models import Change, FieldChange
 from rag_assets.store.database import Database
+from rag_assets.store.queries import history
+from rag_assets.store.queries.history import RecordRow
 
 OWN_FIELDS = {
     "document": ("title", "source_path", "format"),
@@ -19,20 +22,24 @@ OWN_FIELDS = {
 }
 
 
-def changes_between(db: Database, start: datetime, end: datetime, logical_id: str | None) -> Iterator[Change]:
+def changes_between(
+    db: Database, start: datetime, end: datetime, logical_id: str | None, after: str = ""
+) -> Generator[Change, None, None]:
     if start > end:
         raise UsageError("The first time is after the second. Swap them.")
-    with db.stream("versions_that_differ", start=start, end=end, logical_id=logical_id) as rows:
+    rows = history.versions_that_differ(db, start=start, end=end, logical_id=logical_id, after=after)
+    with closing(rows):
         for _, versions in groupby(rows, lambda row: row.logical_id):
-            by_side = {row.at_start: row for row in versions}
-            change = _compare(by_side.get(True), by_side.get(False))
+            at_start = {row.valid_from <= start: row for row in versions}
+            change = _compare(at_start.get(True), at_start.get(False))
             # A record that was changed and changed back is no different.
             if change.change != "changed" or change.fields or change.patch:
                 yield change
 
 
-def _compare(before: Any, after: Any) -> Change:
+def _compare(before: RecordRow | None, after: RecordRow | None) -> Change:
     record = after or before
+    assert record
     old, new = _fields(before), _fields(after)
     return Change(
         logical_id=record.logical_id,
@@ -47,7 +54,7 @@ def _compare(before: Any, after: Any) -> Change:
     )
 
 
-def _fields(record: Any) -> dict[str, Any]:
+def _fields(record: RecordRow | None) -> dict[str, Any]:
     """A row's columns, or a node's properties, go by their own names. Ours step aside for them."""
     if record is None:
         return {}
@@ -58,7 +65,7 @@ def _fields(record: Any) -> dict[str, Any]:
     } | theirs
 
 
-def _patch(before: Any, after: Any) -> str | None:
+def _patch(before: RecordRow | None, after: RecordRow | None) -> str | None:
     old, new = ((record.content or "").split("\n") if record else [] for record in (before, after))
     old_name, new_name = (record.record_id if record else "/dev/null" for record in (before, after))
     return "\n".join(unified_diff(old, new, old_name, new_name, lineterm="")) or None

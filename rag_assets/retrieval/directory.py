@@ -8,7 +8,7 @@ from uuid import UUID
 from rag_assets.config.settings import Tenant
 from rag_assets.config.tenants import UUID_TEXT, BrokenTenant
 from rag_assets.deployment import Deployment, listed
-from rag_assets.errors import UsageError
+from rag_assets.errors import UnknownTenant, UsageError
 from rag_assets.retrieval.reader import Reader
 from rag_assets.store.pool import Pool
 
@@ -40,7 +40,7 @@ class Directory:
         if settings:
             raise settings.error()
         known = listed(self._deployment.tenants(poll=True)) if self._deployment else "Sync it first."
-        raise UsageError(f"There is no tenant {str(tenant)!r}. {known}")
+        raise UnknownTenant(f"There is no tenant {str(tenant)!r}. {known}")
 
     def entries(self, tenant: TenantName) -> list[Entry]:
         """With no name, every tenant."""

@@ -10,13 +10,14 @@ from typing import Any
 from unicodedata import normalize
 from uuid import UUID
 
-from rag_assets.errors import RagAssetsError, UsageError
+from rag_assets.errors import NotFound, UsageError
 from rag_assets.store.database import Database
 from rag_assets.store.pool import Pool
 from rag_assets.store.queries import reading
 from rag_assets.times import Time, parse_time
 
 END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
+LARGEST_LIMIT = 10**9
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -53,15 +54,25 @@ class Reader:
             return END_OF_TIME
         moment = parse_time(as_of)
         if self.pruned_before and moment < self.pruned_before:
-            raise RagAssetsError(
+            raise NotFound(
                 f"History before {self.pruned_before.isoformat()} was pruned. Ask for a later time."
             )
         return moment
+
+    def moments(self, as_of: Time | None, known_at: Time | None) -> tuple[datetime, datetime]:
+        """When a version must have been valid, and when recorded. The first defaults to the second."""
+        return self.moment(known_at if as_of is None else as_of), self.moment(known_at)
 
 
 def as_text(given: str) -> str:
     """As stored text is spelled, without what Postgres cannot take."""
     return normalize("NFC", UNSTORABLE.sub(" ", given))
+
+
+def as_limit(given: int | None) -> int | None:
+    if given is not None and given < 1:
+        raise UsageError("The limit must be at least 1. Leave it out to get everything.")
+    return given and min(given, LARGEST_LIMIT)
 
 
 def as_principals(given: Iterable[str]) -> tuple[str, ...]:

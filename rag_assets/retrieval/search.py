@@ -79,7 +79,8 @@ class Searcher:
             if not question.expand:
                 return hits
             near = {
-                name: walk(db, name, moment)[:MOST_NEIGHBORS] for name in {hit.logical_id for hit in hits}
+                name: walk(db, name, moment, limit=MOST_NEIGHBORS)
+                for name in {hit.logical_id for hit in hits}
             }
         return [hit.model_copy(update={"neighbors": near[hit.logical_id]}) for hit in hits]
 

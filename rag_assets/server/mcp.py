@@ -9,9 +9,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
-from rag_assets.api import KnowledgeBase
 from rag_assets.errors import RagAssetsError
 from rag_assets.models import Change, Direction, Hit, Mode, Neighbor, Record
+from rag_assets.viewer import Viewer
 
 T = TypeVar("T")
 When = Annotated[str | None, Field(description="A date or ISO 8601 time. Leave it out for the present.")]
@@ -31,7 +31,7 @@ class Page(BaseModel, Generic[T]):
     items: list[T]
 
 
-def build_server(kb: KnowledgeBase, tenant: str | None) -> MCPServer:
+def build_server(kb: Viewer, tenant: str | None) -> MCPServer:
     kb.history("", tenant)  # An unknown tenant is refused now, not at the first call.
     server = MCPServer("rag-assets", instructions=INSTRUCTIONS, log_level="WARNING")
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))

@@ -27,6 +27,7 @@ def migrate(db: Database) -> list[str]:
     """The names of the migrations that it applied."""
     with db.transaction():
         db.run("lock_migrations")
+        existing = set(grants.list_objects(db))
         if not db.value("schema_is_installed"):
             _prepare_server(db)
             db.run("start_migration_log")
@@ -36,7 +37,7 @@ def migrate(db: Database) -> list[str]:
             db.connection.execute(file.read_bytes())
             db.run("log_migration", version=_number(file))
         if pending:
-            grants.grant_readers_again(db)
+            grants.secure_new_objects(db, objects=list(set(grants.list_objects(db)) - existing))
     return [file.stem for file in pending]
 
 

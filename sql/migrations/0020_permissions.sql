@@ -18,6 +18,7 @@ BEGIN
     RETURN ARRAY(SELECT principal #>> '{}' FROM jsonb_array_elements(setting::jsonb) principal
                  WHERE jsonb_typeof(principal) = 'string');
 END $$;
+GRANT EXECUTE ON FUNCTION rag.viewer_principals TO PUBLIC;
 
 -- No role but the owner has USAGE on this schema. A policy can then use the view, and a reader cannot name it.
 CREATE SCHEMA rag_policy;

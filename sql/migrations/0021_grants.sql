@@ -1,4 +1,5 @@
--- What a reader is granted. After any migration, every reader is granted it again.
+-- Who is granted what. After any migration, what it made loses the host's default grants, and every reader is
+-- granted again.
 
 CREATE OR REPLACE FUNCTION rag.grant_reader(reader name) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
@@ -9,7 +10,9 @@ BEGIN
         'GRANT SELECT ON public.rag_documents, public.rag_chunks, public.rag_records, public.rag_changes,
                          rag.records, rag.visible_records, rag.changes, rag.visible_changes, rag.as_documents,
                          rag.tenants, rag.sources, rag.failures, rag.chunks, rag.chunked, rag.models TO %I', reader);
-    EXECUTE format('GRANT EXECUTE ON FUNCTION public.rag_search TO %I', reader);
+    EXECUTE format(
+        'GRANT EXECUTE ON FUNCTION public.rag_search, rag.schema_version, rag.record_id, rag.strings, rag.adjacent
+         TO %I', reader);
 END $$;
 
 -- The roles that were given to rag.grant_reader, and have not been revoked since.
@@ -22,11 +25,77 @@ WHERE oid IN (SELECT grantee FROM pg_class, aclexplode(relacl)
 -- These hold no record's id, so no policy could tell which of their rows a viewer may see.
 DROP POLICY tenant_isolation ON rag.vectors;
 DROP POLICY tenant_isolation ON rag.terms;
+
+-- Each privilege that a role other than the owner holds, and whether ALTER DEFAULT PRIVILEGES would have given it.
+CREATE VIEW rag.privileges AS
+SELECT object, kind, name, namespace, held.grantee, held.privilege_type AS privilege,
+       CASE held.grantee WHEN 0 THEN 'PUBLIC' ELSE held.grantee::regrole::text END AS role,
+       EXISTS (SELECT FROM pg_default_acl, aclexplode(defaclacl) usual
+               WHERE defaclrole = owner AND defaclobjtype::text = letter AND defaclnamespace IN (0, namespace)
+                 AND (usual.grantee, usual.privilege_type) = (held.grantee, held.privilege_type)) AS by_default
+FROM (SELECT oid, 'TABLE', CASE relkind WHEN 'S' THEN 'S' ELSE 'r' END, oid::regclass::text, relnamespace, relowner,
+             relacl
+      FROM pg_class
+      UNION ALL
+      SELECT oid, 'ROUTINE', 'f', oid::regprocedure::text, pronamespace, proowner, proacl FROM pg_proc
+      UNION ALL
+      SELECT oid, 'SCHEMA', 'n', quote_ident(nspname), oid, nspowner, nspacl FROM pg_namespace
+     ) AS objects (object, kind, letter, name, namespace, owner, acl),
+     aclexplode(acl) held
+WHERE held.grantee <> owner;
+
+-- A role that holds more on an object than the defaults give was granted it on purpose, and keeps it all.
+CREATE FUNCTION rag.revoke_default_grants(objects oid[]) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    command text;
+BEGIN
+    FOR command IN
+        SELECT format('REVOKE ALL ON %s %s FROM %s CASCADE', kind, name, role) FROM rag.privileges
+        -- Postgres lets every role run a new function. That matters only if it runs as the owner: see below.
+        WHERE object = ANY (objects) AND (kind, grantee) <> ('ROUTINE', 0)
+        GROUP BY kind, name, role HAVING bool_and(by_default)
+        UNION ALL
+        SELECT format('REVOKE ALL ON ROUTINE %s FROM PUBLIC', oid::regprocedure) FROM pg_proc
+        WHERE oid = ANY (objects) AND prosecdef AND oid <> 'rag.schema_version'::regproc
+    LOOP
+        EXECUTE command;
+    END LOOP;
+    -- Every policy needs it, whichever role is reading.
+    IF 'rag_policy.hidden_records'::regclass = ANY (objects) THEN
+        GRANT SELECT ON rag_policy.hidden_records TO PUBLIC;
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION rag.create_partition_table(name text, tenant uuid) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    -- The check spares ATTACH a scan. Rows stay inline up to a page, which makes exact scans several times faster.
+    EXECUTE format(
+        'CREATE TABLE %s (LIKE public.rag_chunks INCLUDING ALL, CHECK (tenant_id = %L))
+         WITH (toast_tuple_target = 8160)', name, tenant);
+    EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', name);
+    PERFORM rag.revoke_default_grants(ARRAY[name::regclass::oid]);
+END $$;
+
+CREATE SCHEMA IF NOT EXISTS rag_dagster;
+
+-- What earlier migrations made is closed too. A reader is a role that the defaults alone did not make one.
 DO $$
 DECLARE
+    readers name[] := ARRAY(
+        SELECT rolname FROM rag.readers WHERE EXISTS (
+            SELECT FROM rag.privileges
+            WHERE role = quote_ident(rolname) AND name IN ('rag', 'rag.records') AND NOT by_default));
     reader name;
 BEGIN
-    FOR reader IN SELECT rolname FROM rag.readers LOOP
+    PERFORM rag.revoke_default_grants(ARRAY(
+        SELECT object FROM rag.privileges
+        WHERE namespace::regnamespace::text IN ('rag', 'rag_dagster')
+           OR name ~ '^public\.rag_(documents$|chunks$|records$|search\()'));
+    FOREACH reader IN ARRAY readers LOOP
         EXECUTE format('REVOKE ALL ON rag.vectors, rag.terms FROM %I', reader);
+        EXECUTE format('GRANT USAGE ON SCHEMA rag TO %I', reader);
+        EXECUTE format('GRANT SELECT ON rag.records TO %I', reader);
     END LOOP;
 END $$;

@@ -25,15 +25,3 @@ LEFT JOIN open_records target ON target.logical_id = edge.to_id
 WHERE edge.from_id IS NOT NULL AND (origin.logical_id IS NULL OR target.logical_id IS NULL)
 ORDER BY edge.logical_id
 LIMIT 20;
-
--- name: adjacent
--- One step of a walk: the records an edge away from the frontier.
-SELECT to_id FROM rag.visible_records
-WHERE %(outwards)s AND tenant_id = %(tenant)s AND from_id = ANY (%(frontier)s::text[])
-  AND valid_from <= %(as_of)s AND (valid_to IS NULL OR valid_to > %(as_of)s)
-  AND relation = coalesce(%(relation)s, relation)
-UNION
-SELECT from_id FROM rag.visible_records
-WHERE %(inwards)s AND tenant_id = %(tenant)s AND to_id = ANY (%(frontier)s::text[])
-  AND valid_from <= %(as_of)s AND (valid_to IS NULL OR valid_to > %(as_of)s)
-  AND relation = coalesce(%(relation)s, relation);

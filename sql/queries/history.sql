@@ -1,28 +1,41 @@
 -- name: records_at
+-- A closing that was recorded after `known_at` does not count.
 SELECT * FROM public.rag_records
-WHERE tenant_id = %(tenant)s AND kind = coalesce(%(kind)s, kind)
-  AND (%(all_versions)s OR valid_from <= %(as_of)s AND (valid_to IS NULL OR valid_to > %(as_of)s))
-ORDER BY logical_id, version;
+WHERE tenant_id = %(tenant)s AND (%(kind)s::text IS NULL OR kind = %(kind)s) AND logical_id > %(after)s
+  AND (%(as_of)s::timestamptz IS NULL
+       OR recorded_at <= %(known_at)s AND valid_from <= %(as_of)s
+          AND (valid_to IS NULL OR valid_to > %(as_of)s OR closed_at > %(known_at)s))
+ORDER BY logical_id, version
+LIMIT %(limit)s;
 
 -- name: versions_of
-SELECT * FROM public.rag_records WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s ORDER BY version;
+SELECT * FROM public.rag_records
+WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s AND version >= %(first)s
+ORDER BY version;
 
 -- name: versions_that_differ
 -- Those valid at just one of two times.
-SELECT * FROM (
-    SELECT *, valid_from <= %(start)s AND (valid_to IS NULL OR valid_to > %(start)s) AS at_start,
-              valid_from <= %(end)s AND (valid_to IS NULL OR valid_to > %(end)s) AS at_end
-    FROM public.rag_records
-    WHERE tenant_id = %(tenant)s AND (%(logical_id)s::text IS NULL OR logical_id = %(logical_id)s)
-) versions
-WHERE at_start <> at_end
+SELECT * FROM public.rag_records
+WHERE tenant_id = %(tenant)s AND (%(logical_id)s::text IS NULL OR logical_id = %(logical_id)s) AND logical_id > %(after)s
+  AND (valid_from <= %(start)s AND (valid_to IS NULL OR valid_to > %(start)s))
+      <> (valid_from <= %(end)s AND (valid_to IS NULL OR valid_to > %(end)s))
 ORDER BY logical_id;
+
+-- name: changes_after
+SELECT sequence, logical_id, kind, version, change FROM public.rag_changes
+WHERE tenant_id = %(tenant)s AND sequence > %(after)s
+ORDER BY sequence
+LIMIT %(limit)s;
+
+-- name: adjacent
+SELECT * FROM rag.adjacent(%(tenant)s, %(frontier)s, %(as_of)s, %(known_at)s, %(direction)s, %(relation)s, %(limit)s);
 
 -- name: lineage
 -- A chunk may outlive several versions. This names the one being served, or else the last that held it.
 SELECT c.chunk_id, r.record_id, r.source, r.source_path, r.source_checksum, r.parser, c.chunker,
        m.stamp ->> 'embed_model' AS embed_model, m.stamp ->> 'embed_version' AS embed_version,
        coalesce(s.run_id, c.run_id, r.run_id) AS run_id, r.run_id AS record_run_id,
+       substring(r.run_id FROM '^git-(.+)') AS commit,
        coalesce(s.published_at, c.published_at) AS published_at, c.unpublished_at
 FROM rag.chunks c
 LEFT JOIN public.rag_chunks s ON s.tenant_id = %(tenant)s AND s.id = c.chunk_id

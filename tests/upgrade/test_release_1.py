@@ -13,7 +13,8 @@ import pytest
 from rag_assets import KnowledgeBase
 from rag_assets.store.embedded import programs
 from tests.support.embedding_service import EmbeddingService
-from tests.support.project import Project, with_parts
+from tests.support.grants import create_role, default_grants, privileges
+from tests.support.project import Project, administer, with_parts
 from tests.upgrade import scenario
 
 HERE = Path(__file__).parent
@@ -89,5 +90,31 @@ def test_a_reader_that_was_granted_before_still_reads(upgraded, reader_url):
         assert kb.status("acme").tenants["acme"].records["document"] == 3
     with psycopg.connect(reader_url(upgraded.url)) as connection:
         connection.execute("SELECT set_config('app.tenant_id', %s, true)", [str(tenant_id)])
-        for table in ("rag_records", "rag_documents", "rag_chunks"):
+        for table in ("rag_records", "rag_documents", "rag_chunks", "rag_changes"):
             assert connection.execute(f"SELECT DISTINCT tenant_id FROM {table}").fetchall() == [(tenant_id,)]
+
+
+def test_a_hosts_default_grants_are_taken_back_and_deliberate_ones_stay(upgraded, admin_url):
+    for role in ("anon", "loader"):
+        create_role(admin_url, role)
+    administer(
+        upgraded.url,
+        *default_grants("anon, reader", in_every_schema=False),
+        "CREATE TABLE rag_feedback ()",
+        "GRANT ALL ON ALL TABLES IN SCHEMA public TO anon, reader",
+        "GRANT ALL ON FUNCTION rag_search TO anon",
+        "ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO loader",
+        "GRANT SELECT, INSERT ON rag_chunks TO loader",
+    )
+    assert upgraded.kb.records("acme")
+
+    assert {name for name, _ in privileges(upgraded, "anon")} == {"rag_feedback"}
+    assert privileges(upgraded, "loader") >= {("rag_chunks", "SELECT"), ("rag_chunks", "INSERT")}
+    held = privileges(upgraded, "reader")
+    assert {privilege for name, privilege in held if name == "rag_chunks"} == {"SELECT"}
+    assert not held & {("rag.vectors", "SELECT"), ("rag.terms", "SELECT")}
+
+
+def test_the_feed_starts_with_the_present(upgraded):
+    feed = {(event.logical_id, event.version, event.change) for event in upgraded.kb.changes("acme")}
+    assert feed == {(record.logical_id, record.version, "added") for record in upgraded.kb.records("acme")}
