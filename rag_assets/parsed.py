@@ -21,9 +21,12 @@ class ParsedDocument:
 
 
 class Row(NamedTuple):
+    """`shown` has a workbook's cells as displayed, such as "7.5%", where that differs from the field."""
+
     line: int
     key: tuple[str, ...]
     fields: Json
+    shown: dict[str, str] | None = None
 
 
 class Node(NamedTuple):

@@ -100,7 +100,7 @@ def test_a_late_cell_decides_the_type_of_earlier_batches(read, monkeypatch):
         "sep=,\n" + PLAIN,
         "Fees by id\nid\n\n" + PLAIN,
         PLAIN + "id,place,fee,open,due\n",
-        PLAIN.replace("id,place,fee", " ID ,FileStore,FEE"),
+        PLAIN.replace("id,place,fee", " ID ,Place,FEE"),
         PLAIN.replace(",", ";").replace("1234.5", "1.234,50").replace("true", "VERDADEIRO"),
         PLAIN.replace("1234.5", '"1,234.50"').replace("-7", "(7)"),
         PLAIN.replace("2024-03-14", "14/03/2024").replace("2024-01-02", "02/01/2024"),

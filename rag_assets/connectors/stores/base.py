@@ -13,13 +13,17 @@ from rag_assets.errors import InputError
 
 
 class FileInfo(NamedTuple):
-    """`signature` changes whenever the content may have. `checksum` is given where listing it is free."""
+    """`signature` changes whenever the content may have. `checksum` is given where listing it is free.
+
+    `problem` says why a listed file cannot be read. It is that file's failure, and its records are kept.
+    """
 
     location: str
     size: int
     signature: str | None
     checksum: str | None = None
     seconds_unmodified: float = float("inf")
+    problem: str | None = None
 
 
 class FileStore(ABC):

@@ -1,7 +1,10 @@
 """Dates as spreadsheets save them, turned into ISO 8601."""
 
 import re
-from datetime import date, time
+from datetime import UTC, date, datetime, time
+
+from rag_assets.errors import InputError
+from rag_assets.formats.tables.values import as_text, canonical, quoted
 
 MONTH_NAMES = "january february march april may june july august september october november december"
 MONTHS = {name[:length]: n for n, name in enumerate(MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
@@ -21,6 +24,9 @@ LAYOUTS = [
         (NAME_THEN_DAY, "mdy"),
     ]
 ]
+COMPACT = re.compile(r"(?:19|2\d)\d{6}(?:T.+)?", re.ASCII)
+# As BigQuery, Snowflake and Ruby write a zone: after a space, or by name.
+DETACHED_ZONE = re.compile(r"(?<=[\dMm])(?: ?(?:UTC|GMT)| (?=[-+]\d|Z$))")
 # Spreadsheets read a two-digit year from 30 as 19xx.
 CENTURY_PIVOT = 30
 
@@ -36,6 +42,39 @@ def parse_date(cell: str, order: str | None, separator: str = "T", seconds: bool
             except ValueError:
                 return None
     return None
+
+
+def parse_moment(value: object, date_order: str | None) -> datetime | None:
+    """In UTC, and None for a blank. A day starts at midnight, and a time with no offset is taken as UTC."""
+    if not isinstance(value, datetime):
+        text = (value if isinstance(value, str) else as_text(canonical(value))).strip()
+        if not text:
+            return None
+        value = _iso_moment(text) or _local_moment(text, date_order)
+    try:
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+    except OverflowError:
+        return (datetime.min if value.year == 1 else datetime.max).replace(tzinfo=UTC)
+
+
+def _iso_moment(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text) if text[4:5] == "-" or COMPACT.fullmatch(text) else None
+    except ValueError:
+        return None
+
+
+def _local_moment(text: str, date_order: str | None) -> datetime:
+    cell = DETACHED_ZONE.sub("", " ".join(text.split()))
+    if moment := _iso_moment(parse_date(cell, date_order) or ""):
+        return moment
+    if not date_order and parse_date(cell, "dmy"):
+        raise InputError(
+            f"{quoted(text)} may have the day or the month first. Set `date_order` to dmy or mdy."
+        )
+    if parse_date(cell, None):
+        raise InputError(f"{quoted(text)} does not fit `date_order: {date_order}`. Correct one of them.")
+    raise InputError(f"{quoted(text)} is not a date. Write it like 2024-03-14 or 2024-03-14T09:30:00Z.")
 
 
 def _evident_order(first: str, second: str) -> str:
