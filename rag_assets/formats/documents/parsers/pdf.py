@@ -1,57 +1,96 @@
-"""PDF as plain paragraphs, page by page."""
+"""PDF as paragraphs and tables, page by page."""
 
+from collections.abc import Iterator
 from contextlib import closing
-from itertools import takewhile
-from statistics import median
-from typing import NamedTuple
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from rag_assets.config.settings import Limits
 from rag_assets.errors import InputError
-from rag_assets.formats.documents.characters import one_line
-from rag_assets.formats.documents.pdf.fragments import Fragment, joined, read_fragments
-from rag_assets.formats.documents.pdf.glyphs import count_meaningless, spelled_out
-from rag_assets.formats.documents.pdf.hyphens import mend_hyphens
-from rag_assets.formats.documents.pdf.layout import reading_order
-from rag_assets.formats.documents.pdf.paragraphs import paragraphs
+from rag_assets.formats.documents.options import ParseOptions
+from rag_assets.formats.documents.pdf.drawn import read_page
+from rag_assets.formats.documents.pdf.page import Page
+from rag_assets.formats.documents.pdf.scans import is_garbled, is_scan
+from rag_assets.formats.documents.pdf.text import text_of
 from rag_assets.formats.documents.titles import stated_title
-from rag_assets.parsed import PAGE_BREAK, ParsedDocument
+from rag_assets.parsed import Json, ParsedDocument
 
-# A scanner adds no more than this to a picture of a page: its name, a date or a number.
-MAX_STAMP_CHARACTERS = 40
-MAX_MEANINGLESS_SHARE = 0.2
-
+_USE_OCR = "Set `ocr: true` on the source to read it with OCR"
 _DAMAGED = (
     "The PDF is damaged or truncated, or is not a PDF. Copy it again, or save it again from the program "
     "that made it."
 )
 
 
-class _Page(NamedTuple):
-    text: str
-    scanned: bool
-    heading: str | None
-
-
-def parse(data: bytes, encoding: str | None, limits: Limits) -> ParsedDocument:
+def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     with closing(_open(data)) as document:
-        if len(document) > limits.max_pages:
+        if len(document) > options.limits.max_pages:
             raise InputError(
-                f"The PDF has {len(document)} pages, more than {limits.max_pages}. Split it, or raise "
-                "`limits.max_pages`."
+                f"The PDF has {len(document)} pages, more than {options.limits.max_pages}. Split it, or "
+                "raise `limits.max_pages`."
             )
+        reader = _PageReader(options)
         try:
-            pages = [_read_page(document, index) for index in range(len(document))]
+            text = text_of(reader.pages_of(document))
         except pdfium.PdfiumError:
             raise InputError(_DAMAGED) from None
-        title = _stated_title(document) or pages[0].heading
-    _refuse_unreadable(pages)
-    texts = mend_hyphens([spelled_out(page.text) for page in pages])
-    scanned = [number for number, page in enumerate(pages, 1) if page.scanned]
-    metadata = {"scanned_pages": scanned} if scanned else {}
-    return ParsedDocument(PAGE_BREAK.join(texts), "pdf", title, metadata=metadata)
+        title = _stated_title(document) or text.heading
+    if not (reader.has_text and text.content.strip()):
+        raise InputError(reader.why_no_text())
+    metadata: Json = {
+        "scanned_pages": reader.scanned,
+        "garbled_pages": reader.garbled,
+        "ocr_pages": reader.recognised,
+        "running_heads": text.running_heads,
+    }
+    return ParsedDocument(text.content, "pdf", title, metadata={k: v for k, v in metadata.items() if v})
+
+
+class _PageReader:
+    """Notes the numbers of the pages that OCR read, or that would need it."""
+
+    def __init__(self, options: ParseOptions) -> None:
+        self._options = options
+        self.scanned: list[int] = []
+        self.garbled: list[int] = []
+        self.recognised: list[int] = []
+        self.has_text = False
+
+    def pages_of(self, document: pdfium.PdfDocument) -> Iterator[Page]:
+        for index in range(len(document)):
+            with closing(document[index]) as source:
+                page = self._read(source, index + 1)
+            yield page
+
+    def why_no_text(self) -> str:
+        if self._options.ocr:
+            return "The PDF has no text, and OCR found none in its pages. Add it to `exclude`."
+        if self.garbled:
+            return (
+                "The PDF's fonts do not say which letters they draw, so its text would be garbled. "
+                f"{_USE_OCR}, or save it again from the program that made it."
+            )
+        return (
+            f"The PDF has no text: its pages are scanned pictures, drawings or blank. {_USE_OCR}, or add it "
+            "to `exclude`."
+        )
+
+    def _read(self, source: pdfium.PdfPage, number: int) -> Page:
+        page = read_page(source)
+        garbled = is_garbled(" ".join(fragment.text for fragment in page.fragments))
+        if not (garbled or is_scan(source, page)):
+            self.has_text |= bool(page.fragments)
+            return page
+        if not self._options.ocr:
+            (self.garbled if garbled else self.scanned).append(number)
+            return page._replace(fragments=[], sideways=[]) if garbled else page
+        from rag_assets.formats.documents.pdf.ocr import LONG_SIDE, read_picture
+
+        picture = source.render(scale=LONG_SIDE / max(source.get_size()), grayscale=True).to_pil()
+        page = read_picture(picture, self._options.page_cache)
+        self.recognised.append(number)
+        self.has_text |= bool(page.fragments)
+        return page
 
 
 def _open(data: bytes) -> pdfium.PdfDocument:
@@ -69,51 +108,8 @@ def _open(data: bytes) -> pdfium.PdfDocument:
     return document
 
 
-def _read_page(document: pdfium.PdfDocument, index: int) -> _Page:
-    if document.formenv:
-        # What was typed into a form becomes part of the page, once that is loaded again.
-        with closing(document[index]) as page:
-            raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
-    with closing(document[index]) as page:
-        directions = [reading_order(fragments) for fragments in read_fragments(page)]
-        text = "\n\n".join(map(paragraphs, directions))
-        scanned = len(text) <= MAX_STAMP_CHARACTERS and _is_picture(page)
-    return _Page(text, scanned, _heading(list(map(joined, directions[0]))) if text and not index else None)
-
-
-def _is_picture(page: pdfium.PdfPage) -> bool:
-    boxes = [image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
-    covered: float = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
-    return bool(covered > page.get_width() * page.get_height() / 2)
-
-
-def _refuse_unreadable(pages: list[_Page]) -> None:
-    text = "".join(page.text for page in pages if not page.scanned)
-    if not text.strip():
-        raise InputError(
-            "The PDF has no text: its pages are scanned pictures, drawings or blank. Run it through OCR, "
-            "or add it to `exclude`."
-        )
-    if count_meaningless(text) > MAX_MEANINGLESS_SHARE * len(text):
-        raise InputError(
-            "The PDF's fonts do not say which letters they draw, so its text would be garbled. Save it again "
-            "from the program that made it, or run it through OCR."
-        )
-
-
 def _stated_title(document: pdfium.PdfDocument) -> str | None:
     try:
         return stated_title(document.get_metadata_value("Title"))
     except UnicodeError:
         return None
-
-
-def _heading(lines: list[Fragment]) -> str | None:
-    """The largest of the first lines, if it stands out from the rest."""
-    worded = [line for line in lines if sum(map(str.isalpha, line.text)) > 2]
-    largest = max(worded[:10], key=lambda line: round(line.height), default=None)
-    if not largest or largest.height < 1.2 * median(line.height for line in worded):
-        return None
-    start = worded.index(largest)
-    heading = takewhile(lambda line: abs(line.height - largest.height) < 1, worded[start : start + 3])
-    return one_line(spelled_out(" ".join(line.text for line in heading))) or None

@@ -1,99 +1,153 @@
-"""Finds text that is set in columns, whatever the order in which it was drawn."""
+"""Finds text that is set side by side: columns, a sidebar, or the two pages of a spread."""
 
 from collections import Counter
-from functools import partial
+from collections.abc import Iterator
 from itertools import groupby, pairwise
+from statistics import median
 
-from rag_assets.formats.documents.pdf.fragments import RIGHT_TO_LEFT, Fragment, joined
+from rag_assets.formats.documents.pdf.page import (
+    Fragment,
+    Line,
+    gap_between,
+    joined,
+    lines_of,
+    may_continue,
+    reads_right_to_left,
+    usual_height,
+)
 
 MIN_LINES = 3
 MIN_LINE_BYTES = 20
-MAX_GUTTERS = 8
-
-
-def rows_of(fragments: list[Fragment]) -> list[list[Fragment]]:
-    """From top to bottom, each from left to right."""
-    rows: list[list[Fragment]] = []
-    for fragment in sorted(fragments, key=lambda fragment: fragment.middle):
-        if rows and fragment.is_level_with(rows[-1][0]):
-            rows[-1].append(fragment)
-        else:
-            rows.append([fragment])
-    return [sorted(row, key=lambda fragment: fragment.left) for row in rows]
+MAX_GUTTERS = 12
+# Side-by-side text of fewer lines, next to the rows of a table, is a row whose cells wrap.
+MAX_CELL_LINES = 10
 
 
 def split_columns(fragments: list[Fragment]) -> list[list[Fragment]] | None:
     """What lies above a pair of columns, each of the two, and what lies below. None if there is no pair."""
-    rows = rows_of(fragments)
-    for gutter in _possible_gutters(fragments):
-        for crossed, stretch in groupby(rows, partial(_crosses, gutter)):
-            if not crossed and (parts := _split_at(gutter, _without_margins(list(stretch)), fragments)):
-                return parts
+    lines = lines_of(fragments)
+    gutters = _possible_gutters(fragments)
+    for find in (_drawn_one_by_one, _both_prose):
+        found = [(gutter, stretch) for gutter in gutters for stretch in find(lines, gutter)]
+        if found:
+            gutter, stretch = max(found, key=lambda pair: len(pair[1]))
+            left, right = _sides(stretch, gutter)
+            inside, start = {*left, *right}, stretch[0][0].middle
+            if reads_right_to_left("".join(fragment.text for fragment in inside)):
+                left, right = right, left
+            above = [f for f in fragments if f not in inside and f.middle < start]
+            below = [f for f in fragments if f not in inside and f.middle >= start]
+            return [above, left, right, below]
     return None
 
 
-def _is_prose(fragments: list[Fragment]) -> bool:
+def is_prose(fragments: list[Fragment]) -> bool:
     """Whether sentences run on from line to line, as they do not in a column of a table."""
-    rows = rows_of(fragments)
-    lines = [joined(row).text if len(row) < 3 else "" for row in rows]
+    texts = ["" if _has_cells(line) else joined(line).text for line in lines_of(fragments)]
     running_on = sum(
-        len(line.encode()) >= MIN_LINE_BYTES and line[-1] not in ".!?" and may_continue(following)
-        for line, following in pairwise(lines)
+        len(text.encode()) >= MIN_LINE_BYTES and text[-1] not in ".!?" and may_continue(following)
+        for text, following in pairwise(texts)
     )
-    return len(lines) >= MIN_LINES and running_on >= max(1.5, len(lines) / 4)
+    return len(texts) >= MIN_LINES and running_on >= max(1.5, len(texts) / 4)
 
 
-def may_continue(line: str) -> bool:
-    return line[:1].isalpha() and not line[0].isupper()
+def _has_cells(line: Line) -> bool:
+    return len(line) > 2 and sum(fragment.length for fragment in line) < MIN_LINE_BYTES * len(line) / 2
 
 
 def _possible_gutters(fragments: list[Fragment]) -> list[float]:
-    """Just left of where several long lines start."""
-    starts = Counter(int(f.left) - 1 for f in fragments if f.length >= MIN_LINE_BYTES)
+    """Left of where several lines start, by enough that a hanging quotation mark stays on its side."""
+    counts: Counter[int] = Counter()
+    lengths: Counter[int] = Counter()
     first_end = min(fragment.right for fragment in fragments)
-    shared = [start for start, count in starts.most_common() if count > 1 and start > first_end]
-    return sorted(shared[:MAX_GUTTERS])
+    for fragment in fragments:
+        if fragment.left > first_end:
+            counts[start := round(fragment.left / 3)] += 1
+            lengths[start] += fragment.length
+    shared = [start for start, _ in lengths.most_common() if counts[start] > 1][:MAX_GUTTERS]
+    hang = usual_height(fragments) / 2
+    return sorted(3 * start - hang for start in shared)
 
 
-def _crosses(gutter: float, row: list[Fragment]) -> bool:
-    return any(fragment.left < gutter < fragment.right for fragment in row)
+def _crosses(line: Line, gutter: float) -> bool:
+    return any(fragment.left < gutter < fragment.right for fragment in line)
 
 
-def _without_margins(rows: list[list[Fragment]]) -> list[list[Fragment]]:
-    """Leaves out a running head or foot, which belongs to neither column."""
-    if len(rows) > MIN_LINES and _far_apart(rows[0][0], rows[1][0]):
-        rows = rows[1:]
-    if len(rows) > MIN_LINES and _far_apart(rows[-2][0], rows[-1][0]):
-        rows = rows[:-1]
-    return rows
+def _is_drawn_across(line: Line, gutter: float) -> bool:
+    return any(a.left < gutter <= b.left and abs(b.order - a.order) == 1 for a, b in pairwise(line))
 
 
-def _far_apart(upper: Fragment, lower: Fragment) -> bool:
-    return lower.top - upper.bottom > 1.5 * max(upper.height, lower.height)
+def _sides(lines: list[Line], gutter: float) -> tuple[list[Fragment], list[Fragment]]:
+    fragments = [fragment for line in lines for fragment in line]
+    return [f for f in fragments if f.left < gutter], [f for f in fragments if f.left >= gutter]
 
 
-def _split_at(
-    gutter: float, rows: list[list[Fragment]], fragments: list[Fragment]
-) -> list[list[Fragment]] | None:
-    inside = {fragment for row in rows for fragment in row}
-    left = [f for f in fragments if f in inside and f.left < gutter]
-    right = [f for f in fragments if f in inside and f.left >= gutter]
-    if not (_is_prose(left) and _is_prose(right)):
-        return None
-    if _drawn_cell_by_cell([f for f in fragments if f in inside], gutter):
-        return None
-    text = "".join(fragment.text for fragment in inside)
-    if len(RIGHT_TO_LEFT.sub("", text)) < len(text) / 2:
-        left, right = right, left
-    start = rows[0][0].middle
-    above = [f for f in fragments if f not in inside and f.middle < start]
-    below = [f for f in fragments if f not in inside and f.middle >= start]
-    return [above, left, right, below]
+def _drawn_one_by_one(lines: list[Line], gutter: float) -> Iterator[list[Line]]:
+    """Most programs finish one column before they start the next, but draw a table row by row."""
+    start = 0
+    for broken, run in groupby(lines, lambda line: _crosses(line, gutter) or _is_drawn_across(line, gutter)):
+        stretch = list(run)
+        around = lines[max(0, start - 1) : start + len(stretch) + 1]
+        start += len(stretch)
+        if broken or len(stretch) < MIN_LINES:
+            continue
+        if len(stretch) < MAX_CELL_LINES and any(_is_drawn_across(line, gutter) for line in around):
+            continue
+        stretch = _without_strays(stretch, gutter)
+        left, right = _sides(stretch, gutter)
+        if min(len(left), len(right)) < 2 or len(_visits(left + right, gutter)) > max(3, len(stretch) / 8):
+            continue
+        if _stand_side_by_side(left, right) and not _are_rows(left, right):
+            yield stretch
+
+
+def _both_prose(lines: list[Line], gutter: float) -> Iterator[list[Line]]:
+    for crossed, run in groupby(lines, lambda line: _crosses(line, gutter)):
+        if not crossed and len(stretch := list(run)) >= MIN_LINES:
+            left, right = _sides(stretch := _without_strays(stretch, gutter), gutter)
+            if is_prose(right) and is_prose(left) and not _drawn_cell_by_cell(left + right, gutter):
+                yield stretch
+
+
+def _without_strays(lines: list[Line], gutter: float) -> list[Line]:
+    """Leaves out a line far above or below, which belongs to neither column."""
+
+    def far_apart(upper: Line, lower: Line) -> bool:
+        return gap_between(upper, lower) > 1.5 * max(upper[0].height, lower[0].height)
+
+    if len(lines) > MIN_LINES and far_apart(*lines[:2]) and not all(_sides(lines[:1], gutter)):
+        lines = lines[1:]
+    if len(lines) > MIN_LINES and far_apart(*lines[-2:]):
+        lines = lines[:-1]
+    return lines
+
+
+def _stand_side_by_side(left: list[Fragment], right: list[Fragment]) -> bool:
+    top = max(min(fragment.top for fragment in side) for side in (left, right))
+    return top < min(max(fragment.bottom for fragment in side) for side in (left, right))
+
+
+def _are_rows(left: list[Fragment], right: list[Fragment]) -> bool:
+    """Short texts that pair off line by line are a table or a form, in whatever order they were drawn."""
+    sides = sorted((lines_of(left), lines_of(right)), key=len)
+    levels = {round(line[0].bottom) + slack for line in sides[1] for slack in (-2, -1, 0, 1, 2)}
+    if sum(round(line[0].bottom) in levels for line in sides[0]) < 0.85 * len(sides[0]):
+        return False
+    if sum(fragment.text.endswith(":") for fragment in left) > len(left) / 2:
+        return True
+    short = any(median(fragment.length for fragment in side) < MIN_LINE_BYTES for side in (left, right))
+    return short and not is_prose(left) and not is_prose(right)
+
+
+def _visits(fragments: list[Fragment], gutter: float) -> list[list[Fragment]]:
+    """What was drawn on one side before the drawing went to the other."""
+    drawn = sorted(fragments, key=lambda fragment: fragment.order)
+    return [list(visit) for _, visit in groupby(drawn, lambda fragment: fragment.left < gutter)]
 
 
 def _drawn_cell_by_cell(fragments: list[Fragment], gutter: float) -> bool:
     """A table of paragraphs goes back up at each row, to start its next cell level with the last."""
-    cells = [list(cell) for _, cell in groupby(fragments, lambda fragment: fragment.left < gutter)]
+    cells = _visits(fragments, gutter)
     rows = sum(
         cell[0].left < gutter and beside[0].is_level_with(cell[0]) and not beside[0].is_level_with(cell[-1])
         for cell, beside in pairwise(cells)

@@ -1,99 +1,107 @@
-"""Reads a page as fragments: words that are drawn one after another, close together, on one line."""
+"""Joins words into fragments, and writes raised and lowered characters so that 10⁴ does not become 104."""
 
-import math
 import re
+from bisect import bisect
 from collections.abc import Iterator
-from contextlib import closing
-from typing import NamedTuple
+from itertools import groupby, pairwise
 
-import pypdfium2 as pdfium
-from pypdfium2 import raw
+from rag_assets.formats.documents.pdf.page import RIGHT_TO_LEFT, Fragment, Rule, reads_right_to_left
+from rag_assets.formats.documents.pdf.scripts import lowered, raised
+from rag_assets.formats.documents.pdf.words import Characters, Word
 
-from rag_assets.formats.documents.characters import storable
+# Gaps between words, as shares of the font's size.
+MIN_SPACE = 0.12
+MIN_CELL_GAP = 0.5
+MAX_SPACE = 0.9
 
-# PDFium gives this code for a hyphen at the end of a line, and no line break after it.
-_LINE_END_HYPHEN = "\x02"
-_WORD = re.compile(rf"[^ \t\r\n\0\xa0{_LINE_END_HYPHEN}]+{_LINE_END_HYPHEN}?")
-RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\ufb1d-\ufdcf\ufe70-\ufefc]+")
-_NOTE_MARK = re.compile(r"(?<=[^\W\d]{3})(?=\d\d?\W*$)|(?:(?<=^\d)|(?<=^\d\d))(?=[A-Z][a-z])")
-
-
-class Fragment(NamedTuple):
-    """Measured with the text upright: `top` is less than `bottom`."""
-
-    text: str
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    @property
-    def height(self) -> float:
-        return self.bottom - self.top
-
-    @property
-    def middle(self) -> float:
-        return (self.top + self.bottom) / 2
-
-    @property
-    def length(self) -> int:
-        """In bytes, so that a Chinese character counts for about as much as a short word."""
-        return len(self.text.encode())
-
-    def is_level_with(self, other: "Fragment") -> bool:
-        overlap = min(self.bottom, other.bottom) - max(self.top, other.top)
-        return overlap >= min(self.height, other.height) / 2
+_BETWEEN_NUMBERS = re.compile(r"[\d%)][-−+(.$€£\d]")
 
 
-def joined(fragments: list[Fragment]) -> Fragment:
-    """As high as its longest part, so that a footnote mark or a large initial does not count."""
-    texts, lefts, _, rights, _ = zip(*fragments, strict=True)
-    longest = max(fragments, key=lambda fragment: len(fragment.text))
-    return Fragment(" ".join(texts), min(lefts), longest.top, max(rights), longest.bottom)
+def fragments_of(words: list[Word], vertical: list[Rule], characters: Characters) -> list[Fragment]:
+    places = [rule.at for rule in vertical]
+    groups = [[word] for word in words[:1]]
+    for before, word in pairwise(words):
+        if _adjoins(before, word, characters) and not (places and _ruled_off(before, word, vertical, places)):
+            groups[-1].append(word)
+        else:
+            groups.append([word])
+    worded = [group for group in groups if any(word.text for word in group)]
+    return [_fragment(group, order) for order, group in enumerate(worded)]
 
 
-def read_fragments(page: pdfium.PdfPage) -> list[list[Fragment]]:
-    """One list for each direction of writing, the most used first, each in the order of drawing."""
-    directions: dict[int, list[list[Fragment]]] = {}
-    with closing(page.get_textpage()) as characters:
-        for turns, word in _words(characters.raw):
-            groups = directions.setdefault(turns, [])
-            if groups and _adjoins(groups[-1][-1], word):
-                groups[-1].append(word)
-            else:
-                groups.append([word])
-    by_use = sorted(directions.values(), key=lambda groups: -sum(map(len, groups)))
-    return [[joined(words) for words in groups] for groups in by_use]
+def _gap(before: Word, word: Word) -> float:
+    return max(word.left - before.right, before.left - word.right)
 
 
-def _adjoins(before: Fragment, word: Fragment) -> bool:
-    gap = max(word.left - before.right, before.left - word.right)
-    return gap < 0.8 * max(before.height, word.height) and word.is_level_with(before)
+def _adjoins(before: Word, word: Word, characters: Characters) -> bool:
+    size, gap = max(before.style.size, word.style.size), _gap(before, word)
+    if abs(word.baseline - before.baseline) > 0.65 * size or gap > MAX_SPACE * size:
+        return False
+    if gap < MIN_CELL_GAP * size:
+        return True
+    drawn_apart = word.style is not before.style and not characters.is_typed_space(word.start - 1)
+    return not (drawn_apart or _BETWEEN_NUMBERS.fullmatch(before.text[-1:] + word.text[:1]))
 
 
-def _words(characters: object) -> Iterator[tuple[int, Fragment]]:
-    """Each word with the quarter turns by which it is rotated."""
-    codes = (raw.FPDFText_GetUnicode(characters, i) for i in range(raw.FPDFText_CountChars(characters)))
-    text = "".join([chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes])
-    box = raw.FS_RECTF()
+def _ruled_off(before: Word, word: Word, vertical: list[Rule], places: list[float]) -> bool:
+    start, end = sorted([min(before.right, word.right), max(before.left, word.left)])
+    between = vertical[bisect(places, start - 1) : bisect(places, end + 1)]
+    return any(rule.start < word.baseline - word.style.size / 3 < rule.end for rule in between)
 
-    def placed(start: int, end: int, turns: int) -> Fragment:
-        raw.FPDFText_GetLooseCharBox(characters, start, box)
-        left, top, right, bottom = box.left, -box.top, box.right, -box.bottom
-        for _ in range(turns):
-            left, top, right, bottom = top, -right, bottom, -left
-        return Fragment(text[start:end], left, top, right, bottom)
 
-    for match in _WORD.finditer(text):
-        start, end = match.span()
-        turns = round(raw.FPDFText_GetCharAngle(characters, start) / (math.pi / 2)) % 4
-        first, last = placed(start, end, turns), placed(end - 1, end, turns)
-        word = storable(first.text) or "\ufffd"
-        if first.left < last.left and RIGHT_TO_LEFT.fullmatch(word):
-            word = word[::-1]  # PDFium gave its letters as they stand on the page.
-        if abs(first.height - last.height) > 0.15 * max(first.height, last.height):
-            word = _NOTE_MARK.sub(" ", word)
-        if word[-1] == _LINE_END_HYPHEN:
-            word = word[:-1] + "-"
-        left, right = min(first.left, last.left), max(first.right, last.right)
-        yield turns, Fragment(word, left, first.top, right, first.bottom)
+def _fragment(words: list[Word], order: int) -> Fragment:
+    main = _main_word(words)
+    if any(RIGHT_TO_LEFT.search(word.text) for word in words if not word.text.isascii()):
+        words = _in_reading_order(words)
+    text = " ".join(filter(None, "".join(_written(words, main)).split(" ")))
+    left, right = min(word.left for word in words), max(word.right for word in words)
+    _, top, _, bottom = main.box
+    return Fragment(text, left, top, right, bottom, order, all(word.style.bold for word in words))
+
+
+def _main_word(words: list[Word]) -> Word:
+    """One that stands on the line, in the line's own size."""
+    longest = max(words, key=lambda word: len(word.text))
+    larger = (word for word in words if 1.1 < word.style.size / longest.style.size < 2)
+    return next((word for word in larger if _shift(longest, word)), longest)
+
+
+def _shift(word: Word, main: Word) -> int:
+    """1 if it is raised, and -1 if it is lowered."""
+    rise = (main.baseline - word.baseline) / main.style.size
+    if word.style.size < 0.9 * main.style.size:
+        return (rise > 0.15) - (rise < -0.06)
+    return (rise > 0.28) - (rise < -0.28) if word.style.size <= main.style.size and len(word.text) < 4 else 0
+
+
+def _written(words: list[Word], main: Word) -> Iterator[str]:
+    last, last_shift = None, 0
+    for shift, group in groupby(words, lambda word: _shift(word, main)):
+        run = list(group)
+        text = run[0].text + "".join([_space(before, word) + word.text for before, word in pairwise(run)])
+        if last and (_gap(last, run[0]) > MIN_SPACE * main.style.size or (last_shift and last is words[0])):
+            yield " "
+        yield raised(text) if shift > 0 else lowered(text) if shift else text
+        last, last_shift = run[-1], shift
+
+
+def _space(before: Word, word: Word) -> str:
+    if word.start != before.end and before.start != word.end:
+        return " "
+    if _gap(before, word) > 2 * MIN_SPACE * word.style.size:
+        return " "
+    # Digits of another size are a note's mark, or the cents of a price.
+    resized = abs(word.style.size - before.style.size) > 0.15 * before.style.size
+    return " " if resized and word.text[:1].isdigit() and before.text[-1:].isalnum() else ""
+
+
+def _in_reading_order(words: list[Word]) -> list[Word]:
+    """By their places, since programs draw a line of mixed directions in any order."""
+    backwards = reads_right_to_left("".join(word.text for word in words))
+    placed = sorted(words, key=lambda word: word.left + word.right, reverse=backwards)
+
+    def runs_against(word: Word) -> bool:
+        return any(map(str.isalpha, word.text)) and bool(RIGHT_TO_LEFT.search(word.text)) != backwards
+
+    runs = [list(run)[:: -1 if against else 1] for against, run in groupby(placed, runs_against)]
+    return [word for run in runs for word in run]

@@ -1,24 +1,82 @@
-"""Puts a page's fragments in reading order.
+"""Puts a page's paragraphs and tables in reading order.
 
 Most programs draw text in the order in which it is read, so that order is kept unless the page shows it to
-be wrong: columns of prose, a title drawn last, or a table drawn column by column.
+be wrong: columns, a table, a title drawn last, or a form whose values were drawn after its labels.
 """
 
-from rag_assets.formats.documents.pdf.columns import may_continue, rows_of, split_columns
-from rag_assets.formats.documents.pdf.fragments import Fragment
+import re
+from collections.abc import Iterator
+from itertools import groupby
 
-Line = list[Fragment]
+from rag_assets.formats.documents.pdf.columns import split_columns
+from rag_assets.formats.documents.pdf.page import Fragment, Line, Page, Rules, joined, lines_of
+from rag_assets.formats.documents.pdf.paragraphs import Paragraph, paragraphs
+from rag_assets.formats.documents.pdf.tables.ruled import ruled_tables
+from rag_assets.formats.documents.pdf.tables.table import Table
+from rag_assets.formats.documents.pdf.tables.unruled import unruled_tables
 
-MIN_TABLE_ROWS = 6
-MIN_TABLE_COLUMNS = 3
+Block = Paragraph | Table
+
+MAX_SPLITS = 40
+
+_PREFIX = re.compile(r"[•◦▪●○■□☐☑☒‣➢►\uf000-\uf0ff$€£¥₹]")
+_SUFFIX = re.compile(r"\)?%|\)")
 
 
-def reading_order(fragments: list[Fragment]) -> list[Line]:
-    if not fragments:
-        return []
-    if parts := split_columns(fragments):
-        return [line for part in parts for line in reading_order(part)]
-    return [line for band in _bands(_runs(fragments)) for line in _lines_of(band)]
+def blocks_of(page: Page) -> list[Block]:
+    tables, rest, sideways = ruled_tables(page)
+    # A table takes its place in the order as one line of no text.
+    blocks = [block for part in _parts(_with_signs(rest) + list(tables)) for block in _read(part, tables, page.rules)]
+    if sideways:
+        blocks.append(Paragraph("\n".join(fragment.text for fragment in sideways)))
+    return blocks
+
+
+def _with_signs(fragments: list[Fragment]) -> list[Fragment]:
+    """A bullet or a currency sign may be set far from its text, and is no column."""
+    if not any(_PREFIX.fullmatch(f.text) or _SUFFIX.fullmatch(f.text) for f in fragments):
+        return fragments
+    signed: list[Fragment] = []
+    for line in lines_of(fragments):
+        signed.append(line[0])
+        for fragment in line[1:]:
+            last = signed[-1]
+            gap = (fragment.left - last.right) / fragment.height
+            is_amount = last.text in "$€£¥₹" and fragment.text[0] in "0123456789(-−–—"
+            if (_PREFIX.fullmatch(last.text) and (gap < 3 or is_amount)) or (_SUFFIX.fullmatch(fragment.text) and gap < 1):
+                signed[-1] = joined([last, fragment])._replace(order=fragment.order)
+            else:
+                signed.append(fragment)
+    signed.sort(key=lambda fragment: fragment.order)
+    return signed
+
+
+def _parts(fragments: list[Fragment]) -> Iterator[list[Fragment]]:
+    """Parts of the page with no columns in them."""
+    # Places in the order are counted afresh, so that neighbours differ by one.
+    waiting, splits = [sorted(fragments, key=lambda fragment: fragment.order)], 0
+    while waiting:
+        if not (part := waiting.pop()):
+            continue
+        if splits < MAX_SPLITS and (columns := split_columns(part)):
+            waiting += reversed(columns)
+            splits += 1
+        else:
+            yield part
+
+
+def _read(part: list[Fragment], ruled: dict[Fragment, list[Block]], rules: Rules) -> Iterator[Block]:
+    unruled, rest = unruled_tables(part, rules)
+    tables = ruled | unruled
+    drawn = sorted(rest + list(unruled), key=lambda fragment: fragment.order)
+    lines = [line for band in _bands(_runs(drawn)) for line in _lines_of_band(band)]
+    # A table is a line by itself.
+    lines = [list(run) for line in lines for _, run in groupby(line, lambda f: f if f in tables else None)]
+    for is_table, run in groupby(lines, lambda line: line[0] in tables):
+        if is_table:
+            yield from (block for line in run for block in tables[line[0]])
+        else:
+            yield from paragraphs(list(run))
 
 
 def _runs(fragments: list[Fragment]) -> list[list[Line]]:
@@ -47,17 +105,14 @@ def _bands(runs: list[list[Line]]) -> list[list[list[Line]]]:
     return [[runs[index] for index in sorted(band)] for band in bands]
 
 
-def _lines_of(band: list[list[Line]]) -> list[Line]:
+def _lines_of_band(band: list[list[Line]]) -> list[Line]:
     lines = [line for run in band for line in run]
-    if len(band) > 1:
-        rows = rows_of([fragment for line in lines for fragment in line])
-        cells = {fragment for row in rows if len(row) >= MIN_TABLE_COLUMNS for fragment in row}
-        if any(_is_table_column(run, cells) for run in band):
-            return rows
-    return lines
-
-
-def _is_table_column(run: list[Line], cells: set[Fragment]) -> bool:
-    alone = [line[0] for line in run if len(line) == 1 and line[0] in cells]
-    running_on = sum(may_continue(fragment.text) for fragment in alone)
-    return len(alone) >= max(MIN_TABLE_ROWS, 0.9 * len(run)) and running_on < len(alone) / 4
+    if len(band) == 1:
+        return lines
+    fragments = [fragment for line in lines for fragment in line]
+    placed = lines_of(fragments)
+    shared = [line for line in placed if len(line) > 1]
+    labelled = sum(line[0].text.endswith(":") for line in shared)
+    # Runs that share no line are one column, drawn out of order.
+    stacked = len(placed) == len(lines) and max(line[0].left for line in lines) < min(joined(line).right for line in lines)
+    return placed if stacked or labelled > len(shared) / 2 or not all(fragment.text for fragment in fragments) else lines

@@ -1,34 +1,57 @@
-"""Joins a page's lines into paragraphs, each on one line, with an empty line between them."""
+"""Joins lines into paragraphs, undoing the breaks that only the width of the column made."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median_low
+from typing import NamedTuple
 
-from rag_assets.formats.documents.pdf.fragments import Fragment, joined
 from rag_assets.formats.documents.pdf.hyphens import BREAK
-from rag_assets.formats.documents.pdf.layout import Line
+from rag_assets.formats.documents.pdf.page import Fragment, Line, joined
 
 MIN_WRAPPED_BYTES = 25
 
-_ITEM = re.compile(r"[•◦▪●○■‣–*\uf000-\uf0ff-] |\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)] ")
-_LEADER = re.compile(r"(?> ?\.){6,}+ ?")
-_SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)]*$")
+ITEM = re.compile(r"[•◦▪●○■‣–*\uf000-\uf0ff-] |\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)] ")
+SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]⁰¹²³⁴-⁹]*$")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]{2}")
 
 
-def paragraphs(lines: list[Line]) -> str:
+class Paragraph(NamedTuple):
+    """`open` if its last line is full, and `flush` if its first is not indented: text may run on there."""
+
+    text: str
+    height: float = 0
+    bold: bool = False
+    open: bool = False
+    flush: bool = False
+    top: float = 0
+
+
+def paragraphs(lines: list[Line]) -> Iterator[Paragraph]:
     boxes = [joined(line) for line in lines]
     gaps = [lower.top - upper.bottom for upper, lower in pairwise(boxes) if lower.middle > upper.bottom]
     usual_gap = median_low(gaps or [0.0])
-    parts = [box.text for box in boxes[:1]]
+    start, parts = 0, [boxes[0].text]
     for index, (upper, lower) in enumerate(pairwise(boxes)):
-        if _is_row(lines[index]) or _LEADER.search(upper.text) or _ITEM.match(lower.text):
+        if _is_row(lines[index]) or ITEM.match(lower.text):
             separator = "\n\n" if _set_apart(upper, lower, usual_gap) else "\n"
         else:
             margin = _margin(upper, boxes[max(0, index - 3) : index + 4])
             separator = _separator(upper, lower, usual_gap, margin)
-        parts += [separator, lower.text]
-    return _LEADER.sub(" … ", "".join(parts))
+        if separator == "\n\n":
+            yield _paragraph("".join(parts), boxes, start, index)
+            start, parts = index + 1, [lower.text]
+        else:
+            parts += [separator, lower.text]
+    yield _paragraph("".join(parts), boxes, start, len(boxes) - 1)
+
+
+def _paragraph(text: str, boxes: list[Fragment], start: int, end: int) -> Paragraph:
+    first, last = boxes[start], boxes[end]
+    margin = _margin(last, boxes[max(0, end - 6) : end + 1])
+    full = last.length >= MIN_WRAPPED_BYTES and last.right > margin - 0.2 * (margin - last.left)
+    flush = start == end or first.left < boxes[start + 1].left + first.height / 2
+    return Paragraph(text, last.height, first.bold and last.bold, full or _is_broken(text), flush, first.top)
 
 
 def _margin(line: Fragment, nearby: list[Fragment]) -> float:
@@ -43,7 +66,7 @@ def _same_size(one: Fragment, other: Fragment) -> bool:
 
 def _is_row(line: Line) -> bool:
     """Whether it has gaps wider than justified text does, apart from one after a bullet or number."""
-    cells = line[1:] if _ITEM.fullmatch(f"{line[0].text} ") else line
+    cells = line[1:] if ITEM.fullmatch(f"{line[0].text} ") else line
     return any(after.left - before.right > 3 * before.height for before, after in pairwise(cells))
 
 
@@ -53,15 +76,15 @@ def _set_apart(upper: Fragment, lower: Fragment, usual_gap: float) -> bool:
 
 
 def _separator(upper: Fragment, lower: Fragment, usual_gap: float, margin: float) -> str:
-    ends_sentence = _SENTENCE_END.search(upper.text[-5:])
+    ends_sentence = SENTENCE_END.search(upper.text[-5:])
     full = upper.length >= MIN_WRAPPED_BYTES and not _next_word_fits(upper, lower, margin)
     if full and lower.text[0].islower() and not ends_sentence:
-        return _wrap(upper.text, lower.text)
+        return line_joint(upper.text, lower.text)
     if _set_apart(upper, lower, usual_gap) or not _same_size(upper, lower):
         return "\n\n"
     if ends_sentence and lower.left - upper.left > upper.height / 2 and not full:
         return "\n\n"
-    return _wrap(upper.text, lower.text) if full or _is_broken(upper.text) else "\n"
+    return line_joint(upper.text, lower.text) if full or _is_broken(upper.text) else "\n"
 
 
 def _next_word_fits(upper: Fragment, lower: Fragment, margin: float) -> bool:
@@ -73,7 +96,8 @@ def _is_broken(text: str) -> bool:
     return text[-1] in "-‐\xad" and text[-2:-1].isalnum()
 
 
-def _wrap(upper: str, lower: str) -> str:
+def line_joint(upper: str, lower: str) -> str:
+    """What stands between two lines of one sentence."""
     if _is_broken(upper):
         return BREAK
     after_dash = upper[-1] in "–—" and upper[-2:-1].isalnum()

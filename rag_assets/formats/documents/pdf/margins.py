@@ -1,0 +1,193 @@
+"""Leaves out what belongs to the sheet and not to the text: running heads and feet, page and line numbers."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise, repeat
+from typing import NamedTuple
+
+from rag_assets.formats.documents.pdf.page import (
+    Fragment,
+    Line,
+    Page,
+    gap_between,
+    joined,
+    lines_of,
+    may_continue,
+    usual_height,
+)
+
+# A page is compared with this many before it and after it.
+NEIGHBOURS = 4
+MAX_LINES = 3
+# Shares of the page. Text in the outer margin is taken for a head or foot on less evidence.
+MARGIN = 0.2
+OUTER_MARGIN = 0.085
+MIN_NUMBERED_LINES = 10
+
+_NUMBER = re.compile(r"\d{1,9}")
+_PAGE_WORD = r"(?i:p(?:age|ág(?:ina)?|agina|g)?|s(?:eite|ida|ide|trona)?|стр)\.? ?"
+_OF = r" ?(?:of|de|von|sur|di|van|из|/) ?\d+"
+_PAGE_NUMBER = re.compile(
+    rf"[-–—\[(| ]*(?:{_PAGE_WORD})?(?:\d{{1,4}}|(?=[ivx])x{{0,3}}(?:ix|iv|v?i{{0,3}}))(?:{_OF})?[-–—\])| ]*"
+    r"|第? ?\d+ ?[页頁].{0,9}|\d+ \| P ?a ?g ?e"
+)
+_NAMED_PAGE = re.compile(rf"\b{_PAGE_WORD}\d+{_OF}")
+_NOTE = re.compile(r"[*†‡⁰¹²³⁴-⁹^]|(?:Notes?|Sources?|Table|Fig(?:ure)?)\b|\d{1,2}\.? [A-Z].*\.$")
+_SENTENCE = re.compile(r"(?:\S+ ){5,}\S+[.!?:]$")
+
+
+class _Candidate(NamedTuple):
+    """A line at the top or bottom. `depth` is its distance from that edge, as a share of the page."""
+
+    line: Line
+    text: str
+    depth: float
+    at_top: bool
+
+
+class _Sheet(NamedTuple):
+    number: int
+    page: Page
+    edges: list[list[_Candidate]]
+    body_height: float
+
+
+def without_margins(pages: Iterable[Page], left_out: dict[str, str]) -> Iterator[Page]:
+    """Holds only a few pages at a time. `left_out` gets one example of each running head and foot."""
+    window: deque[_Sheet | None] = deque([None] * NEIGHBOURS, maxlen=2 * NEIGHBOURS + 1)
+    for newest in chain((_sheet(*numbered) for numbered in enumerate(pages)), repeat(None, NEIGHBOURS)):
+        window.append(newest)
+        if len(window) > NEIGHBOURS and (sheet := window[-NEIGHBOURS - 1]):
+            others = [other for other in window if other and other is not sheet]
+            running = [candidate for edge in sheet.edges for candidate in _running(edge, sheet, others)]
+            stamps = [fragment for fragment in sheet.page.sideways if _is_beside_text(fragment, sheet.page)]
+            for text in [candidate.text for candidate in running] + [stamp.text for stamp in stamps]:
+                if not _PAGE_NUMBER.fullmatch(text):
+                    left_out.setdefault(_NUMBER.sub("", text), text)
+            dropped = {fragment for candidate in running for fragment in candidate.line}
+            yield sheet.page._replace(
+                fragments=_without_line_numbers([f for f in sheet.page.fragments if f not in dropped]),
+                sideways=[fragment for fragment in sheet.page.sideways if fragment not in stamps],
+            )
+
+
+def _sheet(number: int, page: Page) -> _Sheet:
+    lines, height = lines_of(page.fragments), usual_height(page.fragments)
+    return _Sheet(number, page, [_edge(lines, page, True), _edge(lines[::-1], page, False)], height)
+
+
+def _edge(lines: list[Line], page: Page, at_top: bool) -> list[_Candidate]:
+    """The outermost lines, as far as a gap sets them apart from the rest."""
+    gaps = [gap_between(*pair[:: 1 if at_top else -1]) for pair in pairwise(lines[: MAX_LINES + 3])]
+    candidates: list[_Candidate] = []
+    apart = 0
+    for index, line in enumerate(lines[:MAX_LINES]):
+        whole = joined(line)
+        depth = whole.middle - page.box.top if at_top else page.box.bottom - whole.middle
+        depth /= page.box.bottom - page.box.top
+        if depth > MARGIN or _is_in_table(line, page):
+            break
+        candidates.append(_Candidate(line, whole.text, depth, at_top))
+        gap = gaps[index] if index < len(gaps) else float("inf")
+        usual_gap = min([*gaps[index + 1 : index + 3], 2 * whole.height])
+        heads_a_table = len(line) > 2 and gap < 1.5 * whole.height and len(lines[index + 1]) >= len(line)
+        if gap > max(usual_gap, 0) + 0.4 * whole.height and not heads_a_table:
+            apart = index + 1
+        elif _PAGE_NUMBER.fullmatch(whole.text) and not index and gap > whole.height / 2:
+            apart = 1
+    return candidates[:apart]
+
+
+def _is_in_table(line: Line, page: Page) -> bool:
+    first, last = line[0], line[-1]
+    return any(
+        first.right - 1 < at < last.left + 1 and start < first.middle < end and end - start > 3 * first.height
+        for at, start, end in page.rules.vertical
+    )
+
+
+def _running(edge: list[_Candidate], sheet: _Sheet, others: list[_Sheet]) -> Iterator[_Candidate]:
+    for candidate in edge:
+        height = joined(candidate.line).height
+        if _is_page_number(candidate, sheet):
+            yield candidate
+        elif height > 1.3 * sheet.body_height or _NOTE.match(candidate.text):
+            continue
+        elif _recurs(candidate, sheet, others) or (len(others) < 2 and _looks_running(candidate, sheet)):
+            yield candidate
+
+
+def _is_page_number(candidate: _Candidate, sheet: _Sheet) -> bool:
+    if candidate.depth < OUTER_MARGIN and _NAMED_PAGE.search(candidate.text) and len(candidate.text) < 150:
+        return True
+    alone = len(sheet.page.fragments) == len(candidate.line)
+    small = candidate.line[0].height < 1.5 * sheet.body_height
+    placed = candidate.depth < MARGIN * 0.6 or not (candidate.at_top or alone)
+    # A spread has two.
+    numbers = len(candidate.line) <= 2 and all(_PAGE_NUMBER.fullmatch(f.text) for f in candidate.line)
+    return small and placed and (numbers or bool(_PAGE_NUMBER.fullmatch(candidate.text)))
+
+
+def _recurs(candidate: _Candidate, sheet: _Sheet, others: list[_Sheet]) -> bool:
+    """Whether other pages have the same words in the same place, or a page number that is in step."""
+    # Pages that are alike all through, such as one letter to many people, do not make a head of their text.
+    if candidate.depth > OUTER_MARGIN and (len(others) < 2 or _SENTENCE.match(candidate.text)):
+        return False
+    same = in_step = 0
+    for other in others:
+        steps = (other.number - sheet.number, 2 * (other.number - sheet.number))
+        for twin in other.edges[not candidate.at_top]:
+            if abs(twin.depth - candidate.depth) < 0.012:
+                same += _is_same(candidate.text, twin.text, steps)
+                in_step += any(b - a in steps for a in _end_numbers(candidate) for b in _end_numbers(twin))
+    needed = 1 if candidate.depth < OUTER_MARGIN or len(others) < NEIGHBOURS else 2
+    return same >= needed or in_step >= max(needed, min(2, len(others)))
+
+
+def _is_same(text: str, other: str, steps: tuple[int, int]) -> bool:
+    """Numbers must agree too, or count the pages: totals that differ are facts."""
+    if sorted(_NUMBER.sub("", text).split()) != sorted(_NUMBER.sub("", other).split()):
+        return False
+    pairs = zip(_NUMBER.findall(text), _NUMBER.findall(other), strict=False)
+    return all(a == b or int(b) - int(a) in steps for a, b in pairs)
+
+
+def _end_numbers(candidate: _Candidate) -> list[int]:
+    """Numbers that stand by themselves at either end of the line."""
+    ends = (candidate.line[0].text, candidate.line[-1].text)
+    return [int(text) for text in ends if _NUMBER.fullmatch(text)]
+
+
+def _looks_running(candidate: _Candidate, sheet: _Sheet) -> bool:
+    """For a document too short to show what recurs."""
+    whole = joined(candidate.line)
+    if len(sheet.page.fragments) < 20 or whole.height > 1.05 * sheet.body_height:
+        return False
+    if _end_numbers(candidate) and len(candidate.line) <= 3:
+        return candidate.depth < MARGIN * 0.6 and not whole.text.endswith(".")
+    small = whole.height < 0.95 * sheet.body_height
+    modest = small or not (whole.bold or _SENTENCE.match(whole.text) or ":" in whole.text)
+    return candidate.depth < OUTER_MARGIN and modest and not may_continue(whole.text[:1] * (not small))
+
+
+def _is_beside_text(fragment: Fragment, page: Page) -> bool:
+    margin = 1.2 * OUTER_MARGIN * (page.box.right - page.box.left)
+    if fragment.right < page.box.left + margin:
+        return all(fragment.right < other.left for other in page.fragments)
+    return fragment.left > page.box.right - margin and all(fragment.left > f.right for f in page.fragments)
+
+
+def _without_line_numbers(fragments: list[Fragment]) -> list[Fragment]:
+    """Transcripts, bills and manuscripts number their lines. So do tables, but their lines are cells."""
+    numbers = [fragment for fragment in fragments if _NUMBER.fullmatch(fragment.text)]
+    if len(numbers) < MIN_NUMBERED_LINES:
+        return fragments
+    text_start = min((f.left for f in fragments if not _NUMBER.fullmatch(f.text)), default=float("-inf"))
+    numbers = sorted((f for f in numbers if f.right < text_start), key=lambda fragment: fragment.top)
+    if len(numbers) < MIN_NUMBERED_LINES or any(int(b.text) - int(a.text) != 1 for a, b in pairwise(numbers)):
+        return fragments
+    dropped = set(numbers)
+    lines = [line for line in lines_of(fragments) if line[0] in dropped]
+    running_on = sum(len(line) == 1 or (len(line) == 2 and may_continue(line[1].text)) for line in lines)
+    return [f for f in fragments if f not in dropped] if running_on > len(lines) / 5 else fragments

@@ -1,0 +1,144 @@
+"""Reads the picture of a page with RapidOCR, whose models come with the `ocr` extra."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+import os
+from functools import cache
+from importlib.metadata import version
+from statistics import median
+from typing import TYPE_CHECKING, NamedTuple
+
+from rag_assets.errors import SourceUnavailable
+from rag_assets.extras import needs_extra
+from rag_assets.formats.documents.characters import one_line
+from rag_assets.formats.documents.pdf.page import Box, Fragment, Page, lines_of
+from rag_assets.formats.documents.pdf.rules import rules_of
+
+with needs_extra("ocr", SourceUnavailable):
+    import cv2
+    import numpy as np
+    from PIL import Image
+    from rapidocr import RapidOCR
+
+if TYPE_CHECKING:
+    from rag_assets.formats.documents.page_cache import PageCache
+
+# Raise the number whenever `_recognise` would give another result.
+RECIPE = f"rapidocr {version('rapidocr')}/1"
+# A page is scaled down to this many pixels on its longer side: 170 dots per inch for A4.
+LONG_SIDE = 2000
+MAX_THREADS = 4
+MIN_CONFIDENCE = 0.5
+# Text that is upside down is read with less.
+UPRIGHT_CONFIDENCE = 0.85
+# Layout's tolerances are in points, so the picture is measured as if its text were this high.
+POINTS_PER_LINE = 12
+
+
+class _Found(NamedTuple):
+    """A line of text. Its corners go clockwise from the top left."""
+
+    text: str
+    confidence: float
+    corners: list[list[float]]
+
+    @property
+    def width(self) -> float:
+        return math.dist(*self.corners[:2])
+
+    @property
+    def height(self) -> float:
+        return math.dist(*self.corners[1:3])
+
+
+def read_picture(picture: Image.Image, pages: PageCache | None) -> Page:
+    picture = picture.convert("L")
+    # A long receipt or screenshot gets as many pixels as a page, and not the same length.
+    scale = min(1, LONG_SIDE / math.sqrt(1.4 * picture.width * picture.height), 4 * LONG_SIDE / max(picture.size))
+    picture = picture.resize((math.ceil(picture.width * scale), math.ceil(picture.height * scale)))
+    digest = hashlib.sha256(f"{RECIPE} {picture.size}".encode() + picture.tobytes()).hexdigest()
+    stored = pages.get(digest) if pages is not None else None
+    if stored is None:
+        stored = json.dumps(_recognise(picture))
+        if pages is not None:
+            pages.put(digest, stored)
+    box, texts, strokes = json.loads(stored)
+    lines = lines_of(Fragment(one_line(text), *place) for text, place in texts)
+    placed = [fragment for line in lines for fragment in line]
+    fragments = [fragment._replace(order=order) for order, fragment in enumerate(placed)]
+    return Page(Box(*box), fragments, rules_of(Box(*stroke) for stroke in strokes), [])
+
+
+def _recognise(picture: Image.Image) -> tuple[Box, list[tuple[str, Box]], list[Box]]:
+    """The page's box, its lines of text and its strokes, as they are once it stands upright and level."""
+    picture, found = _upright(picture)
+    found = [line for line in found if line.confidence >= MIN_CONFIDENCE and one_line(line.text)]
+    if not found:
+        return Box(0, 0, *picture.size), [], []
+    height = median(line.height for line in found)
+    long_lines = [line.corners for line in found if line.width > 4 * line.height]
+    skew = median([math.atan2(y2 - y1, x2 - x1) for (x1, y1), (x2, y2), *_ in long_lines] or [0])
+    levelling = cv2.getRotationMatrix2D((picture.width / 2, picture.height / 2), math.degrees(skew), 1)
+
+    def in_points(*edges: float) -> Box:
+        return Box(*(round(float(edge) * POINTS_PER_LINE / height, 1) for edge in edges))
+
+    texts = []
+    for line in found:
+        x, y = levelling @ [*np.mean(line.corners, axis=0), 1]
+        # The detector's boxes are loose, by an amount that differs from line to line.
+        tall = 0.4 * (height if 0.65 < line.height / height < 1.45 else line.height)
+        wide = max(line.width / 2 - 0.15 * height, 1)
+        texts.append((line.text, in_points(x - wide, y - tall, x + wide, y + tall)))
+    level = picture.rotate(math.degrees(skew), Image.Resampling.BILINEAR, fillcolor=255)
+    return in_points(0, 0, *picture.size), texts, [in_points(*box) for box in _strokes(level, height)]
+
+
+def _upright(picture: Image.Image) -> tuple[Image.Image, list[_Found]]:
+    found = _lines(picture)
+    if sum(len(line.text) * (1 if line.height > line.width else -1) for line in found) > 0:
+        found = _lines(picture := picture.rotate(90, expand=True))
+    if found and _confidence(found) < UPRIGHT_CONFIDENCE:
+        again = _lines(turned := picture.rotate(180))
+        if again and _confidence(again) > _confidence(found):
+            return turned, again
+    return picture, found
+
+
+def _confidence(found: list[_Found]) -> float:
+    return sum(line.confidence * line.width for line in found) / sum(line.width for line in found)
+
+
+def _lines(picture: Image.Image) -> list[_Found]:
+    result = _engine()(np.asarray(picture))
+    if getattr(result, "txts", None) is None:
+        return []
+    return list(map(_Found, result.txts, result.scores, result.boxes.tolist()))
+
+
+@cache
+def _engine() -> RapidOCR:
+    return RapidOCR(
+        params={
+            "Global.use_cls": False,
+            "Global.text_score": 0,
+            "Global.max_side_len": 4 * LONG_SIDE,
+            "Global.log_level": "critical",
+            "EngineConfig.onnxruntime.intra_op_num_threads": min(MAX_THREADS, os.cpu_count() or 1),
+        }
+    )
+
+
+def _strokes(picture: Image.Image, line_height: float) -> list[Box]:
+    """Straight runs of ink that are longer than any letter."""
+    ink = cv2.adaptiveThreshold(np.asarray(picture), 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 15, 15)
+    strokes = []
+    for shape in ((1, math.ceil(3 * line_height)), (math.ceil(1.2 * line_height), 1)):
+        runs = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
+        for left, top, width, height, _ in cv2.connectedComponentsWithStats(runs)[2][1:].tolist():
+            if min(width, height) < line_height / 2:
+                strokes.append(Box(left, top, left + width, top + height))
+    return strokes

@@ -1,0 +1,216 @@
+"""Finds tables that have no lines between their columns, by how their text lines up."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from statistics import median
+
+from rag_assets.formats.documents.pdf.columns import is_prose
+from rag_assets.formats.documents.pdf.page import (
+    Fragment,
+    Line,
+    Rule,
+    Rules,
+    gap_between,
+    joined,
+    lines_of,
+    may_continue,
+)
+from rag_assets.formats.documents.pdf.paragraphs import Paragraph
+from rag_assets.formats.documents.pdf.tables.alignment import (
+    Column,
+    cells_of,
+    column_of,
+    columns_of,
+    covered,
+    spanning_cells,
+)
+from rag_assets.formats.documents.pdf.tables.rows import fragments_in, lists_values, rows_from, stacked
+from rag_assets.formats.documents.pdf.tables.table import (
+    Row,
+    Table,
+    has_values,
+    is_bold,
+    placeholder,
+    table_of,
+)
+
+MAX_HEADING_LINES = 5
+MAX_COLUMNS = 64
+# A new line is compared with this many of the table's last lines.
+RECENT_LINES = 12
+
+_MARKER = re.compile(r"[-–*o]|[\[(]?(?:\d{1,3}|[a-zA-Z]|[ivxIVX]+)[.)\]]|\d{1,2}(?:\.\d{1,2})+\.?|[⁰¹²³⁴-⁹]+")
+
+
+def unruled_tables(
+    fragments: list[Fragment], rules: Rules
+) -> tuple[dict[Fragment, list[Paragraph | Table]], list[Fragment]]:
+    """The tables under their placeholders, and the fragments that are in none."""
+    tables: dict[Fragment, list[Paragraph | Table]] = {}
+    used: set[Fragment] = set()
+    for lines in _stretches(lines_of(fragments)):
+        if table := _table(lines, rules.horizontal):
+            inside = [fragment for line in lines for fragment in line]
+            tables[placeholder(inside)] = [table]
+            used.update(inside)
+    return tables, [fragment for fragment in fragments if fragment not in used]
+
+
+def _has_cells(line: Line) -> bool:
+    """Justified text has wide spaces too, but they are all alike and never very wide."""
+    if len(line) < 2 or not all(fragment.text for fragment in line):
+        return False
+    gaps = [after.left - before.right for before, after in pairwise(line)]
+    worded = sum(may_continue(fragment.text) for fragment in line[1:]) >= len(gaps) / 2
+    return not (worded and max(gaps) < 1.3 * line[0].height and max(gaps) - min(gaps) < 1)
+
+
+def _stretches(lines: list[Line]) -> Iterator[list[Line]]:
+    """Runs of lines that may be a table."""
+    start = taken = 0
+    while start < len(lines):
+        if not _has_cells(lines[start]):
+            start += 1
+            continue
+        end = _end_of_stretch(lines, start)
+        if sum(map(_has_cells, lines[start:end])) > 1:
+            first = start
+            while first > max(taken, start - 2) and _stands_over(lines[first - 1], lines[first:end]):
+                first -= 1
+            yield lines[first:end]
+            taken = end
+        start = end
+
+
+def _end_of_stretch(lines: list[Line], start: int) -> int:
+    end = start + 1
+    recent, gaps = [lines[start]], []
+    columns = columns_of(recent)
+    for index in range(start + 1, len(lines)):
+        line, height = lines[index], lines[index - 1][0].height
+        gap = gap_between(lines[index - 1], line)
+        wide = gap > max(height, median(gaps or [0]) + 0.7 * height)
+        if gap > 3.5 * height or not all(f.text for f in line) or line[0].height > 1.3 * height:
+            break
+        spans = [covered(fragment, columns) for fragment in line]
+        if _has_cells(line):
+            fits = all(len(span) == 1 for span in spans) and len({span[0] for span in spans}) == len(spans)
+            if (wide or index > end) and len(recent) > 1 and not fits and _differs(line, spans, wide):
+                break
+            if wide and len(recent) > 2 and all(f.bold for f in line) and not has_values([[f] for f in line]):
+                break  # The headings of another table.
+            recent = [*recent[-RECENT_LINES:], line]
+            columns, end = columns_of(recent), index + 1
+        else:
+            whole = joined(line)
+            span = covered(whole, columns)
+            across = whole.right - whole.left > 0.7 * (columns[-1].right - columns[0].left)
+            if (len(span) > 1 and across) or (wide and span[:1] != [0]):
+                break
+            wraps = len(span) == 1 and (span[0] > 0 or may_continue(whole.text))
+            if index == end and wraps and gap < 0.6 * height:
+                end += 1
+            elif index - end >= 3:
+                break
+        gaps.append(gap)
+    return end
+
+
+def _differs(line: Line, spans: list[list[int]], wide: bool) -> bool:
+    misplaced = sum(len(span) != 1 for span in spans) + len(spans) - len({tuple(span) for span in spans})
+    return misplaced >= len(line) / (3 if wide else 2)
+
+
+def _stands_over(line: Line, table: list[Line]) -> bool:
+    """Whether a single text is a heading over some of the columns, and not a caption or a title."""
+    first_end = min(other[0].right for other in table if len(other) > 1)
+    whole = joined(line)
+    left, right = min(other[0].left for other in table), max(other[-1].right for other in table)
+    titles_all = abs(whole.centre - (left + right) / 2) < 0.04 * (right - left)
+    near = gap_between(line, table[0]) < whole.height and whole.height < 1.15 * table[0][0].height
+    return bool(whole.text) and near and first_end < whole.left < right and not titles_all and whole.length < 50
+
+
+def _table(lines: list[Line], rules: list[Rule]) -> Table | Paragraph | None:
+    if max(map(len, lines)) > MAX_COLUMNS:
+        return None
+    columns = columns_of(lines)
+    if not _lines_up(lines, columns):
+        return None
+    left, right = columns[0].left, columns[-1].right
+    between = [
+        [rule for rule in rules if upper[0].middle < rule.at < lower[0].middle and rule.start < right and left < rule.end]
+        for upper, lower in pairwise(lines)
+    ]
+    ruled = [sum(rule.end - rule.start for rule in rules) > 0.9 * (right - left) for rules in between]
+    count = _count_heading_lines([cells_of(line, columns) for line in lines], ruled)
+    if count > 1 and len(lower := columns_of(lines[count - 1 :])) >= max(map(len, lines[:count])):
+        columns = lower
+    headings = [spanning_cells(line, columns, between[i]) for i, line in enumerate(lines[: count - 1])]
+    body = [cells_of(line, columns) for line in lines[count - 1 :]]
+    if count > 1 or ruled[0]:
+        rows = [stacked([*headings, body[0]]), *_rows(body[1:], ruled[count:])]
+    else:
+        rows = _rows(body, ruled)
+    if len(rows) < 2 and len(columns) > 2:
+        return None
+    return table_of(rows[:1], rows[1:], [column.left for column in columns]) if len(rows) > 1 else None
+
+
+def _lines_up(lines: list[Line], columns: list[Column]) -> bool:
+    divided = [line for line in lines if len({column_of(fragment, columns) for fragment in line}) > 1]
+    if len(divided) < (3 if len(columns) == 2 else 2):
+        return False
+    if len(columns) == 2 and sum(bool(_MARKER.fullmatch(line[0].text)) for line in divided) > 0.7 * len(divided):
+        return False  # A list.
+    fragments = [fragment for line in divided for fragment in line]
+    if sum(len(covered(fragment, columns)) > 1 for fragment in fragments) > 0.2 * len(fragments):
+        return False
+    if sum(any(map(str.isalnum, fragment.text)) for fragment in fragments) < len(fragments) / 2:
+        return False
+    cells = stacked([cells_of(line, columns) for line in lines])
+    return sum(map(_is_aligned, cells)) >= max(2, 0.6 * len(columns)) and not (len(cells) > 2 and all(map(is_prose, cells)))
+
+
+def _is_aligned(column: list[Fragment]) -> bool:
+    """Whether half of its texts share their left edge, their right edge or their centre."""
+    edges = ([f.left for f in column], [f.right for f in column], [f.centre for f in column])
+    slack = 0.35 * column[0].height if column else 0
+    return len(column) > 1 and any(
+        sum(abs(place - middle) <= slack for place in places) >= max(2, len(places) / 2)
+        for places in edges
+        for middle in [median(places)]
+    )
+
+
+def _count_heading_lines(lines: list[Row], ruled: list[bool]) -> int:
+    most = min(MAX_HEADING_LINES, len(lines) - 1)
+    first_values = next((index for index, line in enumerate(lines) if line[0] and has_values(line)), len(lines))
+    if True in ruled[: min(most, first_values)]:
+        count = ruled.index(True) + 1
+        # A rule may also run under the headings that span columns.
+        spanning = sum(map(bool, lines[count - 1][1:])) < sum(map(bool, lines[count][1:]))
+        return count + (spanning and count + 1 == first_values and count < most and ruled[count])
+    count = 1
+    while count < min(most, first_values) and any(lines[count][1:]):
+        labels = sum(bool(line[0]) for line in lines[: count + 1])
+        all_bold = all(map(is_bold, lines[: count + 1])) and not is_bold(lines[-1])
+        if not (all_bold or (labels < 2 and first_values <= most)):
+            break
+        count += 1
+    return count
+
+
+def _rows(lines: list[Row], ruled: list[bool]) -> list[Row]:
+    bands = [[line] for line in lines[:1]]
+    for line, starts_band in zip(lines[1:], ruled, strict=True):
+        if starts_band:
+            bands.append([])
+        bands[-1].append(line)
+    rows: list[Row] = []
+    for band in bands:
+        labels = [line for line in band if line[0] and any(line[1:]) and not may_continue(fragments_in(line)[0].text)]
+        one_row = len(bands) > 1 and len(labels) < 2 and not lists_values(band) and bool(band[0][0]) == any(band[0][1:])
+        rows += [stacked(band)] if one_row else rows_from(band)
+    return rows

@@ -1,0 +1,151 @@
+"""Reads a page's characters from PDFium as words, each with its place and its style."""
+
+import math
+import re
+from collections.abc import Iterator
+from ctypes import c_double, c_uint, c_ulong, c_ushort, create_string_buffer
+from itertools import groupby
+from typing import NamedTuple
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from rag_assets.formats.documents.characters import storable
+from rag_assets.formats.documents.pdf.page import RIGHT_TO_LEFT, Box
+
+# The shares of a font's size that a line takes above and below its baseline.
+ASCENT, DESCENT = 0.9, 0.25
+MAX_SKEW_DEGREES = 10
+
+# PDFium gives this code for a hyphen at the end of a line, and no line break after it.
+_LINE_END_HYPHEN = "\x02"
+_WORD = re.compile(rf"[^ \t\r\n\0\xa0{_LINE_END_HYPHEN}]+{_LINE_END_HYPHEN}?")
+# Dots that lead the eye along a row, and the line on which a form is filled in.
+_FILLER = re.compile(r"\.(?: ?\.){4,}+|_{4,}+|…{2,}+")
+_BOLD = re.compile(rb"bold|black|heavy|demi|-medi$|cmbx|sfbx", re.IGNORECASE)
+_LAM = "\u0644"
+_ALEFS = "\u0622\u0623\u0625\u0627"
+
+
+class Style(NamedTuple):
+    """`turns` counts quarter turns. `stamped` text is marked as a watermark by the file itself."""
+
+    size: float
+    turns: int
+    diagonal: bool
+    bold: bool
+    pale: bool
+    stamped: bool
+
+
+class Word(NamedTuple):
+    """A word, or the part of one that has one style, from character `start` up to `end`."""
+
+    text: str
+    left: float
+    right: float
+    baseline: float
+    style: Style
+    start: int
+    end: int
+
+    @property
+    def box(self) -> Box:
+        size = self.style.size
+        return Box(self.left, self.baseline - ASCENT * size, self.right, self.baseline + DESCENT * size)
+
+
+class Characters:
+    def __init__(self, page: pdfium.PdfTextPage) -> None:
+        self._page = page.raw
+        codes = (raw.FPDFText_GetUnicode(self._page, index) for index in range(page.count_chars()))
+        text = "".join([chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes])
+        self._text = _FILLER.sub(lambda filler: "\n" * len(filler[0]), text)
+        self._styles: dict[bytes, Style] = {}
+        self._rectangle, self._x, self._y = raw.FS_RECTF(), c_double(), c_double()
+
+    def words(self) -> Iterator[Word]:
+        for match in _WORD.finditer(self._text):
+            start, end = match.span()
+            style = self._style(start)
+            if style is self._style(end - 1):
+                yield self.word(start, end, style)
+                continue
+            for style, run in groupby(range(start, end), self._style):
+                indexes = list(run)
+                yield self.word(indexes[0], indexes[-1] + 1, style)
+
+    def word(self, start: int, end: int, style: Style) -> Word:
+        first, last = self._edges(start, style), self._edges(end - 1, style)
+        text = self._text[start:end]
+        if not text.isascii():
+            if RIGHT_TO_LEFT.search(text):
+                text = self._in_spoken_order(start, end, style, backwards=first < last)
+            text = storable(text) or "\ufffd"
+        raw.FPDFText_GetCharOrigin(self._page, start, self._x, self._y)
+        baseline = (-self._y.value, -self._x.value, self._y.value, self._x.value)[style.turns]
+        left, right = min(first[0], last[0]), max(first[1], last[1])
+        if text[-1] == _LINE_END_HYPHEN:
+            text = text[:-1] + "-"
+        return Word(text, left, right, baseline, style, start, end)
+
+    def is_typed_space(self, index: int) -> bool:
+        """PDFium also puts in spaces of its own, wherever it sees a gap."""
+        return self._text[index] in " \xa0" and not raw.FPDFText_IsGenerated(self._page, index)
+
+    def _edges(self, index: int, style: Style) -> tuple[float, float]:
+        box = self._rectangle
+        raw.FPDFText_GetLooseCharBox(self._page, index, box)
+        if not style.turns:
+            return box.left, box.right
+        left, _, right, _ = Box(box.left, -box.top, box.right, -box.bottom).turned(style.turns)
+        return left, right
+
+    def _in_spoken_order(self, start: int, end: int, style: Style, backwards: bool) -> str:
+        """PDFium reverses a line that runs from right to left, and with it the letters of each ligature."""
+        if backwards and RIGHT_TO_LEFT.fullmatch(self._text, start, end):
+            return self._text[start:end][::-1]
+        glyphs = []
+        for _, indexes in groupby(range(start, end), lambda index: self._edges(index, style)):
+            letters = "".join(self._text[index] for index in indexes)
+            in_order = letters[0] == _LAM and letters[-1] in _ALEFS
+            glyphs.append(letters if in_order or not RIGHT_TO_LEFT.fullmatch(letters) else letters[::-1])
+        return "".join(glyphs)
+
+    def _style(self, index: int) -> Style:
+        drawn = raw.FPDFText_GetTextObject(self._page, index)
+        if not (style := self._styles.get(address := bytes(drawn))):
+            style = self._styles[address] = self._read_style(index, drawn)
+        return style
+
+    def _read_style(self, index: int, drawn: object) -> Style:
+        matrix, name = raw.FS_MATRIX(), create_string_buffer(128)
+        raw.FPDFText_GetMatrix(self._page, index, matrix)
+        raw.FPDFText_GetFontInfo(self._page, index, name, len(name), None)
+        size = raw.FPDFText_GetFontSize(self._page, index)
+        degrees = math.degrees(math.atan2(-matrix.b, matrix.a)) + 180 * (size < 0)
+        turns = round(degrees / 90)
+        diagonal = abs(degrees - 90 * turns) > MAX_SKEW_DEGREES
+        size = abs(size * (matrix.a * matrix.d - matrix.b * matrix.c)) / (math.hypot(matrix.a, matrix.b) or 1)
+        if not name.value or size < 1:
+            # A bitmap font has no name, and a scale of its own.
+            raw.FPDFText_GetLooseCharBox(self._page, index, box := self._rectangle)
+            height = box.right - box.left if turns % 2 else box.top - box.bottom
+            size = size if height / 3 < size < 5 * height else max(height, 1)
+        bold = bool(_BOLD.search(name.value))
+        return Style(round(size, 1), turns % 4, diagonal, bold, self._is_pale(index), _is_stamped(drawn))
+
+    def _is_pale(self, index: int) -> bool:
+        red, green, blue, alpha = c_uint(), c_uint(), c_uint(), c_uint(255)
+        raw.FPDFText_GetFillColor(self._page, index, red, green, blue, alpha)
+        darkness = 1 - (0.3 * red.value + 0.6 * green.value + 0.1 * blue.value) / 255
+        return 0.01 < darkness * alpha.value / 255 < 0.42
+
+
+def _is_stamped(drawn: object) -> bool:
+    for index in range(raw.FPDFPageObj_CountMarks(drawn)):
+        mark, value = raw.FPDFPageObj_GetMark(drawn, index), (c_ushort * 16)()
+        raw.FPDFPageObjMark_GetParamStringValue(mark, b"Subtype", value, len(bytes(value)), c_ulong())
+        if bytes(value).startswith("Watermark".encode("utf-16-le")):
+            return True
+    return False
