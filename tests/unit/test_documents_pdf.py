@@ -7,6 +7,7 @@ from reportlab.pdfbase.ttfonts import TTFont
 
 from rag_assets.errors import InputError
 from rag_assets.formats.documents.pdf.glyphs import spelled_out
+from rag_assets.formats.documents.pipe_tables import pipe_table
 from tests.support.documents import PICTURE, lines, parse, pdf
 
 WEST = ("The ferry leaves the harbour at", "seven and calls at both of the", "islands before the tide turns.")
@@ -51,13 +52,14 @@ def test_columns_are_read_in_order_however_they_were_drawn(drawn):
 
 def test_a_table_of_paragraphs_is_read_cell_by_cell():
     second_row = lines(*EAST, top=660) + lines(*WEST, left=300, top=660)
-    assert content(LEFT + RIGHT + second_row).split() == " ".join(WEST + EAST + EAST + WEST).split()
+    west, east = " ".join(WEST), " ".join(EAST)
+    assert content(LEFT + RIGHT + second_row) == f"| {west} | {east} |\n| --- | --- |\n| {east} | {west} |"
 
 
 def test_a_table_drawn_column_by_column_is_read_by_rows():
     rows = [(f"Berth {number}", f"{number * 3} m", f"Pier {number % 2}") for number in range(1, 8)]
     columns = [lines(*column, left=72 + 120 * at) for at, column in enumerate(zip(*rows, strict=True))]
-    assert content(list(chain(*columns))).split("\n") == [" ".join(row) for row in rows]
+    assert content(list(chain(*columns))) == pipe_table([list(row) for row in rows])
 
 
 @pytest.mark.parametrize("angle", [90, 180, 270])

@@ -30,7 +30,7 @@ PARSERS = [
     Parser("rag_assets.formats.documents.parsers.markdown", 1, ".md .markdown .mdx .mdown .mkd"),
     Parser("rag_assets.formats.documents.parsers.text", 1, ".txt .text .rst .adoc .asciidoc .org"),
     Parser("rag_assets.formats.documents.parsers.yaml", 1, ".yaml .yml"),
-    Parser("rag_assets.formats.documents.parsers.pdf", 1, ".pdf", isolated=True),
+    Parser("rag_assets.formats.documents.parsers.pdf", 2, ".pdf", isolated=True),
     Parser("rag_assets.formats.documents.parsers.docx", 1, ".docx .docm", isolated=True),
     Parser("rag_assets.formats.documents.parsers.html", 1, ".html .htm .xhtml", isolated=True),
     Parser(

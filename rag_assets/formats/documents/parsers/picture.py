@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from io import BytesIO
 
+from rag_assets.config.settings import Limits
 from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.extras import needs_extra
-from rag_assets.formats.documents.options import ParseOptions
+from rag_assets.formats.documents.page_cache import PageCache
 from rag_assets.formats.documents.pdf.text import text_of
 from rag_assets.parsed import ParsedDocument
 
@@ -17,10 +18,12 @@ from rag_assets.formats.documents.pdf.ocr import read_picture
 FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")
 
 
-def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
+def parse(
+    data: bytes, encoding: str | None, limits: Limits, page_cache: PageCache | None = None
+) -> ParsedDocument:
     """A picture with no text in it gives no content, as an empty file does."""
-    pictures = _pages(data, options.limits.max_pages)
-    text = text_of(read_picture(picture, options.page_cache) for picture in pictures)
+    pictures = _pages(data, limits.max_pages)
+    text = text_of(read_picture(picture, page_cache) for picture in pictures)
     metadata = {"running_heads": text.running_heads} if text.running_heads else {}
     return ParsedDocument(text.content, "picture", text.heading, metadata=metadata)
 
@@ -32,7 +35,8 @@ def _pages(data: bytes, max_pages: int) -> Iterator[Image.Image]:
             count = getattr(file, "n_frames", 1) if file.format == "TIFF" else 1
             if count > max_pages:
                 raise InputError(
-                    f"The TIFF has {count} pages, more than {max_pages}. Split it, or raise `limits.max_pages`."
+                    f"The TIFF has {count} pages, more than {max_pages}. Split it, or raise "
+                    "`limits.max_pages`."
                 )
             for index in range(count):
                 file.seek(index)

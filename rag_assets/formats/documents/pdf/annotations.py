@@ -30,7 +30,9 @@ def read_annotations(page: pdfium.PdfPage) -> tuple[list[Field], list[Box]]:
         if kind == raw.FPDF_ANNOT_STRIKEOUT:
             strokes += _strokes(annotation)
         elif kind == raw.FPDF_ANNOT_FREETEXT:
-            fields.append(Field(_string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"), _box(annotation)))
+            fields.append(
+                Field(_string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"), _box(annotation))
+            )
         elif kind == raw.FPDF_ANNOT_WIDGET:
             fields.append(Field(_value(page.formenv, annotation), _box(annotation)))
         raw.FPDFPage_CloseAnnot(annotation)

@@ -20,7 +20,9 @@ def without_watermarks(words: list[Word]) -> list[Word]:
     marks = {word.style for word in words if word.style.stamped}
     repeats = Counter((word.style, word.text) for word in suspects)
     for style, uses in Counter(word.style for word in suspects).items():
-        repeated = sum(n for (used, text), n in repeats.items() if used == style and n >= MIN_TILES and text[1:])
+        repeated = sum(
+            n for (used, text), n in repeats.items() if used == style and n >= MIN_TILES and text[1:]
+        )
         conspicuous = style.size >= 2 * usual_size or repeated > 0.7 * uses
         if style.diagonal:
             if conspicuous or style.pale:

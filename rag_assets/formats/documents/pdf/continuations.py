@@ -17,7 +17,8 @@ from rag_assets.formats.documents.pdf.tables.table import Table
 MAX_BLOCKS_BETWEEN = 12
 
 _FIRST_SENTENCE = re.compile(
-    r".*?(?:(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!\bMrs)[.!?][\"'”’)\]⁰¹²³⁴-⁹]*(?= [^a-z\d]|$)|[。！？]|$)", re.MULTILINE
+    r".*?(?:(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!\bMrs)[.!?][\"'”’)\]⁰¹²³⁴-⁹]*(?= [^a-z\d]|$)|[。！？]|$)",
+    re.MULTILINE,
 )
 _CAPTION = re.compile(r"(?:Table|Tab\.|Figure|Fig\.) ?\d+[.:]")
 
@@ -34,7 +35,9 @@ def append_page(pages: list[list[Block]], blocks: list[Block]) -> None:
         elif (index := _unfinished(page, block, same_page=True)) is not None:
             page[index] = _extended(page[index], block, block.text)
             continue
-        elif _starts_page(page, block) and (index := _unfinished(previous, block, same_page=False)) is not None:
+        elif (
+            _starts_page(page, block) and (index := _unfinished(previous, block, same_page=False)) is not None
+        ):
             sentence = next(_FIRST_SENTENCE.finditer(block.text))[0]
             rest = block.text[len(sentence) :].lstrip()
             previous[index] = _extended(previous[index], block._replace(open=False), sentence)
@@ -56,7 +59,9 @@ def _starts_page(page: list[Block], paragraph: Paragraph) -> bool:
 
 
 def _is_aside(block: Block, paragraph: Paragraph) -> bool:
-    return isinstance(block, Table) or block.height < 0.95 * paragraph.height or bool(_CAPTION.match(block.text))
+    return (
+        isinstance(block, Table) or block.height < 0.95 * paragraph.height or bool(_CAPTION.match(block.text))
+    )
 
 
 def _unfinished(blocks: list[Block], rest: Paragraph, same_page: bool) -> int | None:

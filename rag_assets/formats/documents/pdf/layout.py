@@ -26,7 +26,11 @@ _SUFFIX = re.compile(r"\)?%|\)")
 def blocks_of(page: Page) -> list[Block]:
     tables, rest, sideways = ruled_tables(page)
     # A table takes its place in the order as one line of no text.
-    blocks = [block for part in _parts(_with_signs(rest) + list(tables)) for block in _read(part, tables, page.rules)]
+    blocks = [
+        block
+        for part in _parts(_with_signs(rest) + list(tables))
+        for block in _read(part, tables, page.rules)
+    ]
     if sideways:
         blocks.append(Paragraph("\n".join(fragment.text for fragment in sideways)))
     return blocks
@@ -43,7 +47,9 @@ def _with_signs(fragments: list[Fragment]) -> list[Fragment]:
             last = signed[-1]
             gap = (fragment.left - last.right) / fragment.height
             is_amount = last.text in "$€£¥₹" and fragment.text[0] in "0123456789(-−–—"
-            if (_PREFIX.fullmatch(last.text) and (gap < 3 or is_amount)) or (_SUFFIX.fullmatch(fragment.text) and gap < 1):
+            if (_PREFIX.fullmatch(last.text) and (gap < 3 or is_amount)) or (
+                _SUFFIX.fullmatch(fragment.text) and gap < 1
+            ):
                 signed[-1] = joined([last, fragment])._replace(order=fragment.order)
             else:
                 signed.append(fragment)
@@ -114,5 +120,11 @@ def _lines_of_band(band: list[list[Line]]) -> list[Line]:
     shared = [line for line in placed if len(line) > 1]
     labelled = sum(line[0].text.endswith(":") for line in shared)
     # Runs that share no line are one column, drawn out of order.
-    stacked = len(placed) == len(lines) and max(line[0].left for line in lines) < min(joined(line).right for line in lines)
-    return placed if stacked or labelled > len(shared) / 2 or not all(fragment.text for fragment in fragments) else lines
+    stacked = len(placed) == len(lines) and max(line[0].left for line in lines) < min(
+        joined(line).right for line in lines
+    )
+    return (
+        placed
+        if stacked or labelled > len(shared) / 2 or not all(fragment.text for fragment in fragments)
+        else lines
+    )

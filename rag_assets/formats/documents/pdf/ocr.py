@@ -57,7 +57,9 @@ class _Found(NamedTuple):
 def read_picture(picture: Image.Image, pages: PageCache | None) -> Page:
     picture = picture.convert("L")
     # A long receipt or screenshot gets as many pixels as a page, and not the same length.
-    scale = min(1, LONG_SIDE / math.sqrt(1.4 * picture.width * picture.height), 4 * LONG_SIDE / max(picture.size))
+    scale = min(
+        1, LONG_SIDE / math.sqrt(1.4 * picture.width * picture.height), 4 * LONG_SIDE / max(picture.size)
+    )
     picture = picture.resize((math.ceil(picture.width * scale), math.ceil(picture.height * scale)))
     digest = hashlib.sha256(f"{RECIPE} {picture.size}".encode() + picture.tobytes()).hexdigest()
     stored = pages.get(digest) if pages is not None else None
@@ -134,7 +136,9 @@ def _engine() -> RapidOCR:
 
 def _strokes(picture: Image.Image, line_height: float) -> list[Box]:
     """Straight runs of ink that are longer than any letter."""
-    ink = cv2.adaptiveThreshold(np.asarray(picture), 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 15, 15)
+    ink = cv2.adaptiveThreshold(
+        np.asarray(picture), 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 15, 15
+    )
     strokes = []
     for shape in ((1, math.ceil(3 * line_height)), (math.ceil(1.2 * line_height), 1)):
         runs = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(shape, np.uint8))

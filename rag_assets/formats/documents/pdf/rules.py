@@ -68,7 +68,9 @@ def _paths(
                 yield drawn, matrix
             elif depth < MAX_FORM_DEPTH:
                 count = raw.FPDFFormObj_CountObjects(drawn)
-                yield from _paths([raw.FPDFFormObj_GetObject(drawn, i) for i in range(count)], matrix, depth + 1)
+                yield from _paths(
+                    [raw.FPDFFormObj_GetObject(drawn, i) for i in range(count)], matrix, depth + 1
+                )
 
 
 def _strokes(path: object, matrix: pdfium.PdfMatrix) -> Iterator[Box]:

@@ -22,7 +22,11 @@ def is_scan(source: pdfium.PdfPage, page: Page) -> bool:
     if sum(len(fragment.text) for fragment in body) > MAX_STAMP_CHARACTERS:
         return False
     boxes = [image.get_bounds() for image in source.get_objects([raw.FPDF_PAGEOBJ_IMAGE], max_depth=1)]
-    boxes += [form.get_bounds() for form in source.get_objects([raw.FPDF_PAGEOBJ_FORM], max_depth=1) if _has_picture(source, form)]
+    boxes += [
+        form.get_bounds()
+        for form in source.get_objects([raw.FPDF_PAGEOBJ_FORM], max_depth=1)
+        if _has_picture(source, form)
+    ]
     area: float = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
     if area > (0.5 if body else MAX_LOGO_AREA) * source.get_width() * source.get_height():
         return True

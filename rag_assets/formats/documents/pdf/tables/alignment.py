@@ -65,7 +65,9 @@ def spanning_cells(line: Line, columns: list[Column], underlines: list[Rule]) ->
     even = len(line) > 1 and share > 1 and not remainder
     even = even and all(_is_centred(f, columns, group) for f, group in zip(line, groups, strict=True))
     for fragment, group in zip(line, groups, strict=True):
-        for index in _underlined(fragment, line, columns, underlines) or (group if even else _span(fragment, columns)):
+        for index in _underlined(fragment, line, columns, underlines) or (
+            group if even else _span(fragment, columns)
+        ):
             row[index].append(fragment)
     return row
 

@@ -26,13 +26,17 @@ def rows_from(lines: list[Row]) -> list[Row]:
     gaps = [gap_between(fragments_in(upper), fragments_in(lower)) for upper, lower in pairwise(lines)]
     height = fragments_in(lines[0])[0].height
     # Where rows are padded, the lines of one cell are closer together than two rows are.
-    before_labels = sorted(gap for gap, line in zip(gaps, lines[1:], strict=True) if line[0] and any(line[1:]))
+    before_labels = sorted(
+        gap for gap, line in zip(gaps, lines[1:], strict=True) if line[0] and any(line[1:])
+    )
     row_gap = before_labels[len(before_labels) // 2] if before_labels else max(gaps, default=0)
     padded = row_gap - min(gaps, default=0) > 0.2 * height
     rows = [lines[0]]
     for gap, line in zip(gaps, lines[1:], strict=True):
         close = gap < row_gap - 0.2 * height
-        if not _values_collide(rows[-1], line) and (close or _wraps(rows[-1], line, padded and gap > height / 4)):
+        if not _values_collide(rows[-1], line) and (
+            close or _wraps(rows[-1], line, padded and gap > height / 4)
+        ):
             rows[-1] = stacked([rows[-1], line])
         else:
             rows.append(line)
@@ -45,7 +49,9 @@ def _values_collide(row: Row, line: Row) -> bool:
 
 def _wraps(row: Row, line: Row, set_apart: bool) -> bool:
     pairs = [(upper, lower) for upper, lower in zip(row, line, strict=True) if lower]
-    running_on = [bool(upper) and " " in upper[-1].text and may_continue(lower[0].text) for upper, lower in pairs]
+    running_on = [
+        bool(upper) and " " in upper[-1].text and may_continue(lower[0].text) for upper, lower in pairs
+    ]
     if not line[0]:
         under_text = all(upper and not is_value(upper) for upper, _ in pairs)
         partial = len(pairs) < sum(map(bool, row)) and not any(is_value(lower) for _, lower in pairs)

@@ -27,7 +27,9 @@ MIN_FILLED_SHARE = 0.12
 _Place = tuple[int, int]
 
 
-def ruled_tables(page: Page) -> tuple[dict[Fragment, list[Paragraph | Table]], list[Fragment], list[Fragment]]:
+def ruled_tables(
+    page: Page,
+) -> tuple[dict[Fragment, list[Paragraph | Table]], list[Fragment], list[Fragment]]:
     """The tables under their placeholders, and the upright and sideways fragments that are in none."""
     tables: dict[Fragment, list[Paragraph | Table]] = {}
     upright, sideways = page.fragments, page.sideways
@@ -54,8 +56,12 @@ def _networks(rules: Rules) -> Iterator[Rules]:
     networks: dict[int, tuple[set[int], list[Rule]]] = {}
     for post in rules.vertical:
         near = range(bisect_left(heights, post.start - REACH), bisect(heights, post.end + REACH))
-        met = {i for i in near if rules.horizontal[i].start - REACH <= post.at <= rules.horizontal[i].end + REACH}
-        known = sorted({id(networks[i]): networks[i] for i in met if i in networks}.values(), key=lambda n: len(n[0]))
+        met = {
+            i for i in near if rules.horizontal[i].start - REACH <= post.at <= rules.horizontal[i].end + REACH
+        }
+        known = sorted(
+            {id(networks[i]): networks[i] for i in met if i in networks}.values(), key=lambda n: len(n[0])
+        )
         network = known.pop() if known else (set(), [])
         for bars, posts in [*known, (met, [post])]:
             network[0].update(bars)
@@ -105,7 +111,9 @@ class _Grid:
             return None
         own: list[Row] = [[[] for _ in range(self._width)] for _ in range(self._height)]
         for fragment in fragments:
-            own[self._rows.index_of(fragment.middle)][self._columns.index_of(fragment.centre)].append(fragment)
+            own[self._rows.index_of(fragment.middle)][self._columns.index_of(fragment.centre)].append(
+                fragment
+            )
         shown = self._with_merged_cells(own)
         bands = [row for row in shown if any(row)]
         divided = [index for index, row in enumerate(bands) if len(_distinct(row)) > 1]
@@ -179,7 +187,10 @@ def _is_table(bands: list[Row]) -> bool:
     """Not a chart, a frame around columns of text, or a table with columns that no line divides."""
     cells = _distinct([cell for band in bands for cell in band])
     lines = [line for cell in cells for line in lines_of(cell)]
-    undivided = sum(any(b.left - a.right > 1.2 * a.height and len(a.text) > 3 for a, b in pairwise(line)) for line in lines)
+    undivided = sum(
+        any(b.left - a.right > 1.2 * a.height and len(a.text) > 3 for a, b in pairwise(line))
+        for line in lines
+    )
     if undivided > max(1, 0.12 * len(lines)):
         return False
     if len(bands) == 1:

@@ -59,7 +59,9 @@ def text_in(cell: Cell) -> str:
 
 def table_of(headings: list[Row], body: list[Row], starts: list[float]) -> Table | Paragraph:
     """Several rows of headings become one, so that each column's heading says all that stands above it."""
-    top = [" ".join(dict.fromkeys(filter(None, map(text_in, cells)))) for cells in zip(*headings, strict=True)]
+    top = [
+        " ".join(dict.fromkeys(filter(None, map(text_in, cells)))) for cells in zip(*headings, strict=True)
+    ]
     rows = [top, *([text_in(cell) for cell in row] for row in body)]
     if reads_right_to_left("".join(text for row in rows for text in row)):
         rows = [row[::-1] for row in rows]

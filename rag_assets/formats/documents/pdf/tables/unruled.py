@@ -129,7 +129,9 @@ def _stands_over(line: Line, table: list[Line]) -> bool:
     left, right = min(other[0].left for other in table), max(other[-1].right for other in table)
     titles_all = abs(whole.centre - (left + right) / 2) < 0.04 * (right - left)
     near = gap_between(line, table[0]) < whole.height and whole.height < 1.15 * table[0][0].height
-    return bool(whole.text) and near and first_end < whole.left < right and not titles_all and whole.length < 50
+    return (
+        bool(whole.text) and near and first_end < whole.left < right and not titles_all and whole.length < 50
+    )
 
 
 def _table(lines: list[Line], rules: list[Rule]) -> Table | Paragraph | None:
@@ -140,7 +142,11 @@ def _table(lines: list[Line], rules: list[Rule]) -> Table | Paragraph | None:
         return None
     left, right = columns[0].left, columns[-1].right
     between = [
-        [rule for rule in rules if upper[0].middle < rule.at < lower[0].middle and rule.start < right and left < rule.end]
+        [
+            rule
+            for rule in rules
+            if upper[0].middle < rule.at < lower[0].middle and rule.start < right and left < rule.end
+        ]
         for upper, lower in pairwise(lines)
     ]
     ruled = [sum(rule.end - rule.start for rule in rules) > 0.9 * (right - left) for rules in between]
@@ -162,7 +168,9 @@ def _lines_up(lines: list[Line], columns: list[Column]) -> bool:
     divided = [line for line in lines if len({column_of(fragment, columns) for fragment in line}) > 1]
     if len(divided) < (3 if len(columns) == 2 else 2):
         return False
-    if len(columns) == 2 and sum(bool(_MARKER.fullmatch(line[0].text)) for line in divided) > 0.7 * len(divided):
+    if len(columns) == 2 and sum(bool(_MARKER.fullmatch(line[0].text)) for line in divided) > 0.7 * len(
+        divided
+    ):
         return False  # A list.
     fragments = [fragment for line in divided for fragment in line]
     if sum(len(covered(fragment, columns)) > 1 for fragment in fragments) > 0.2 * len(fragments):
@@ -170,7 +178,9 @@ def _lines_up(lines: list[Line], columns: list[Column]) -> bool:
     if sum(any(map(str.isalnum, fragment.text)) for fragment in fragments) < len(fragments) / 2:
         return False
     cells = stacked([cells_of(line, columns) for line in lines])
-    return sum(map(_is_aligned, cells)) >= max(2, 0.6 * len(columns)) and not (len(cells) > 2 and all(map(is_prose, cells)))
+    return sum(map(_is_aligned, cells)) >= max(2, 0.6 * len(columns)) and not (
+        len(cells) > 2 and all(map(is_prose, cells))
+    )
 
 
 def _is_aligned(column: list[Fragment]) -> bool:
@@ -186,7 +196,9 @@ def _is_aligned(column: list[Fragment]) -> bool:
 
 def _count_heading_lines(lines: list[Row], ruled: list[bool]) -> int:
     most = min(MAX_HEADING_LINES, len(lines) - 1)
-    first_values = next((index for index, line in enumerate(lines) if line[0] and has_values(line)), len(lines))
+    first_values = next(
+        (index for index, line in enumerate(lines) if line[0] and has_values(line)), len(lines)
+    )
     if True in ruled[: min(most, first_values)]:
         count = ruled.index(True) + 1
         # A rule may also run under the headings that span columns.
@@ -210,7 +222,16 @@ def _rows(lines: list[Row], ruled: list[bool]) -> list[Row]:
         bands[-1].append(line)
     rows: list[Row] = []
     for band in bands:
-        labels = [line for line in band if line[0] and any(line[1:]) and not may_continue(fragments_in(line)[0].text)]
-        one_row = len(bands) > 1 and len(labels) < 2 and not lists_values(band) and bool(band[0][0]) == any(band[0][1:])
+        labels = [
+            line
+            for line in band
+            if line[0] and any(line[1:]) and not may_continue(fragments_in(line)[0].text)
+        ]
+        one_row = (
+            len(bands) > 1
+            and len(labels) < 2
+            and not lists_values(band)
+            and bool(band[0][0]) == any(band[0][1:])
+        )
         rows += [stacked(band)] if one_row else rows_from(band)
     return rows
