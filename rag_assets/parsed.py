@@ -18,6 +18,9 @@ class ParsedDocument:
     tags: list[str] = field(default_factory=list)
     metadata: Json = field(default_factory=dict)
     links: list[str] = field(default_factory=list)
+    warnings: tuple[str, ...] = ()
+    # There seems to be front matter that could not be read, so an access list may be missing from `metadata`.
+    unreadable_front_matter: bool = False
 
 
 class Row(NamedTuple):

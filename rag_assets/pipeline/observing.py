@@ -14,7 +14,7 @@ from rag_assets.digests import digest
 from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.formats import tables
 from rag_assets.parsed import BadRow, Row
-from rag_assets.pipeline.recipes import READERS, reading_recipe
+from rag_assets.pipeline.recipes import reader_of, reading_recipe
 from rag_assets.pipeline.run import Run
 
 # In the place of a checksum: the content may have changed, and the run that reads it will find out.
@@ -55,7 +55,7 @@ def observe_files(
     run: Run, source: Source, known: dict[str, File], carry_on: Callable[[], bool]
 ) -> Observation:
     place = run.open_store(source)
-    reader_for, recipe = READERS[source.kind], reading_recipe(run.project, source)
+    reader_for, recipe = reader_of(source), reading_recipe(run.project, source)
     settle = source.settle.total_seconds() if run.options.scan == "poll" else 0
     files: dict[str, File] = {}
     arriving = False

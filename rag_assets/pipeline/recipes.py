@@ -9,12 +9,17 @@ from rag_assets.digests import digest
 from rag_assets.formats import documents, graphs, tables
 
 READERS: dict[str, Callable[[str], str | None]] = {
-    "documents": documents.parser_for,
     "table": tables.reader_for,
     "graph": graphs.reader_for,
 }
 _WHEN = {"poll_interval", "settle"}
 _WHERE = {"path", "url", "storage_options", "include", "exclude"}
+
+
+def reader_of(source: Source) -> Callable[[str], str | None]:
+    if source.kind == "documents":
+        return lambda name: documents.parser_for(name, source)
+    return READERS[source.kind]
 
 
 def source_recipe(project: Project, source: Source) -> str:

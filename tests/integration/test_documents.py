@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from rag_assets.formats.documents import registry
+from rag_assets.formats.documents.parsers import markdown
 from tests.support.documents import lines, pdf
 from tests.support.project import DOCS, FILLER
 
@@ -176,14 +177,14 @@ def test_a_new_parser_makes_a_version_only_where_it_reads_differently(project, m
     project.write("docs/a.md", "The colour is red.")
     project.write("docs/b.md", "Plain.")
     project.sync()
-    parse = registry.Parser.parse
+    parse = markdown.parse
 
     def respelled(*arguments):
         document = parse(*arguments)
         return replace(document, content=document.content.replace("colour", "color"))
 
-    monkeypatch.setattr(registry.Parser, "parse", respelled)
-    monkeypatch.setattr(registry, "PARSERS", [parser._replace(version=99) for parser in registry.PARSERS])
+    monkeypatch.setattr(markdown, "parse", respelled)
+    monkeypatch.setitem(registry.FORMATS, "markdown", registry.FORMATS["markdown"]._replace(version=99))
     project.sync()
     assert [(r.version, r.change_reason) for r in project.kb.records()] == [(2, "reparsed"), (1, "added")]
 

@@ -8,7 +8,9 @@ from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
 from rag_assets.config.settings import Limits
-from rag_assets.formats.documents.registry import find_parser
+from rag_assets.config.sources import DocumentSource
+from rag_assets.formats.documents.options import ParseOptions
+from rag_assets.formats.documents.registry import PARSERS, format_of, suffix_of
 
 WORD_NAMESPACE = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -83,6 +85,9 @@ def table(*rows):
 
 def parse(name, data, encoding=None, **limits):
     """In this process, which is quicker than through the worker."""
-    return find_parser(name).parse(
-        data.encode() if isinstance(data, str) else data, encoding, Limits(**limits)
-    )
+    options = ParseOptions(Limits(**limits), suffix_of(name), encoding)
+    return PARSERS.load(format_of(name))(data.encode() if isinstance(data, str) else data, options)
+
+
+def source(**settings):
+    return DocumentSource(**{"name": "docs", "kind": "documents", "path": "docs"} | settings)

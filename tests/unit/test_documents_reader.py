@@ -5,13 +5,14 @@ import pytest
 
 from rag_assets.config.settings import Limits
 from rag_assets.errors import InputError, SourceUnavailable
-from rag_assets.formats.documents import DocumentReader, parser_for, registry
-from tests.support.documents import docx, lines, paragraph, pdf
+from rag_assets.formats.documents import DocumentReader, parser_for
+from rag_assets.formats.documents.registry import FORMATS
+from tests.support.documents import docx, lines, paragraph, pdf, source
 
 FAULTY_PARSER = """
 import os, time
 
-def parse(data, encoding, limits):
+def parse(data, path):
     if data == b"hang":
         time.sleep(60)
     if data == b"crash":
@@ -23,13 +24,14 @@ def parse(data, encoding, limits):
 READ_UNDER_A_CAP = """
 import resource, sys
 from rag_assets.config.settings import Limits
+from rag_assets.config.sources import DocumentSource
 from rag_assets.errors import InputError
 from rag_assets.formats.documents import DocumentReader
 
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 if sys.platform == "linux":
     resource.setrlimit(resource.RLIMIT_DATA, (2**28, 2**28))
-with DocumentReader(Limits(max_unpacked_mb=5)) as reader:
+with DocumentReader(DocumentSource(name="a", kind="documents", path="."), Limits(max_unpacked_mb=5), None) as reader:
     try:
         reader.read(sys.argv[1], sys.stdin.buffer.read(), None)
     except InputError as error:
@@ -39,19 +41,17 @@ MULTIPLYING_ALIASES = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, '
 
 
 @pytest.fixture
-def reader(tmp_path, monkeypatch):
+def reader(tmp_path):
     (tmp_path / "faulty.py").write_text(FAULTY_PARSER)
-    monkeypatch.syspath_prepend(tmp_path)
-    faulty = registry.Parser("faulty", 1, ".faulty", isolated=True)
-    monkeypatch.setattr(registry, "PARSERS", [*registry.PARSERS, faulty])
-    with DocumentReader(Limits(parse_seconds=3, parse_memory_mb=500)) as reader:
+    limits = Limits(parse_seconds=3, parse_memory_mb=500)
+    with DocumentReader(source(parsers={".faulty": "faulty:parse"}), limits, tmp_path) as reader:
         yield reader
 
 
 def test_the_extension_chooses_the_parser_in_any_case():
-    assert [parser_for(name) for name in ("a/B.MD", "c.v2.Pdf", "d.png", "md")] == [
-        "markdown/1",
-        "pdf/1",
+    assert [parser_for(name, source()) for name in ("a/B.MD", "c.v2.Pdf", "d.png", "md")] == [
+        f"markdown/{FORMATS['markdown'].version}",
+        f"pdf/{FORMATS['pdf'].version}",
         None,
         None,
     ]
@@ -74,7 +74,7 @@ def test_a_file_with_no_content_gives_nothing(reader, data):
 
 def test_a_file_that_is_too_large_is_refused():
     with pytest.raises(InputError, match=r"limits\.max_document_mb"):
-        DocumentReader(Limits(max_document_mb=1)).read("a.md", b"word " * 2**18, None)
+        DocumentReader(source(), Limits(max_document_mb=1), None).read("a.md", b"word " * 2**18, None)
 
 
 def test_an_office_format_that_cannot_be_read_says_how_to_save_it(reader):
@@ -87,7 +87,7 @@ def test_an_office_format_that_cannot_be_read_says_how_to_save_it(reader):
     [
         (b"hang", SourceUnavailable, r"limits\.parse_seconds"),
         (b"crash", InputError, "crashed"),
-        (b"private words", InputError, "damaged"),
+        (b"private words", InputError, "faulty:parse raised ValueError at line 11 of faulty.py"),
         pytest.param(
             b"grow",
             InputError,

@@ -1,6 +1,7 @@
 """Turns a document's bytes into text. A format's libraries are imported when its first file is read."""
 
+from rag_assets.formats.documents.prose import first_heading, wiki_links
 from rag_assets.formats.documents.reader import DocumentReader
-from rag_assets.formats.documents.registry import parser_for
+from rag_assets.formats.documents.registry import how_to_include, parser_for
 
-__all__ = ["DocumentReader", "parser_for"]
+__all__ = ["DocumentReader", "first_heading", "how_to_include", "parser_for", "wiki_links"]

@@ -1,52 +1,109 @@
-"""Which parser reads which file."""
+"""Which parser reads which file. A new format is a module in `parsers/` and a line in `FORMATS`."""
 
 from __future__ import annotations
 
-from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from rag_assets import user_code
+from rag_assets.formats.documents.options import ParseOptions
+from rag_assets.parsed import ParsedDocument
+from rag_assets.registry import Registry
 
 if TYPE_CHECKING:
-    from rag_assets.config.settings import Limits
-    from rag_assets.parsed import ParsedDocument
+    from pathlib import Path
+
+    from rag_assets.config.sources import DocumentSource
 
 
-class Parser(NamedTuple):
-    """A module with `parse(data, encoding, limits) -> ParsedDocument`.
+class Format(NamedTuple):
+    """Raise `version` when the parser would read some file differently.
 
-    Raise `version` when it would read some file differently. An `isolated` one runs in the worker process.
+    `needs` is the setting without which a folder's files of this kind are skipped. An `isolated` parser runs
+    in the worker process. A `textual` one can also read a `Document` whose content is a string.
     """
 
-    module: str
     version: int
-    extensions: str
-    isolated: bool = False
-
-    def parse(self, data: bytes, encoding: str | None, limits: Limits) -> ParsedDocument:
-        document: ParsedDocument = import_module(self.module).parse(data, encoding, limits)
-        return document
+    suffixes: str
+    needs: Literal["formats", "include", "ocr"] | None = None
+    isolated: bool = True
+    textual: bool = False
 
 
-PARSERS = [
-    Parser("rag_assets.formats.documents.parsers.markdown", 1, ".md .markdown .mdx .mdown .mkd"),
-    Parser("rag_assets.formats.documents.parsers.text", 1, ".txt .text .rst .adoc .asciidoc .org"),
-    Parser("rag_assets.formats.documents.parsers.yaml", 1, ".yaml .yml"),
-    Parser("rag_assets.formats.documents.parsers.pdf", 2, ".pdf", isolated=True),
-    Parser("rag_assets.formats.documents.parsers.docx", 1, ".docx .docm", isolated=True),
-    Parser("rag_assets.formats.documents.parsers.html", 1, ".html .htm .xhtml", isolated=True),
-    Parser(
-        "rag_assets.formats.documents.parsers.unsupported",
-        1,
-        ".doc .rtf .odt .pages .ppt .pptx .odp .epub .mht",
-    ),
-]
+FORMATS = {
+    "markdown": Format(2, ".md .markdown .mdx .mdown .mkd", isolated=False, textual=True),
+    "text": Format(2, ".txt .text .rst .adoc .asciidoc .org", isolated=False, textual=True),
+    "yaml": Format(1, ".yaml .yml", isolated=False, textual=True),
+    "html": Format(1, ".html .htm .xhtml", textual=True),
+    "docx": Format(1, ".docx .docm"),
+    "unsupported": Format(1, ".doc .rtf .odt .pages .ppt .pptx .odp .epub .mht", isolated=False),
+
+    "pdf": Format(1, ".pdf"),
+    "picture": Format(1, ".png .jpg .jpeg .tif .tiff .webp .bmp .gif", needs="ocr"),
+}  # fmt: skip
+PARSERS = Registry[Callable[[bytes, ParseOptions], ParsedDocument]](
+    "document format", f"{__package__}.parsers", {name: f"{name}:parse" for name in FORMATS}
+)
+_BY_SUFFIX = {suffix: name for name, format in FORMATS.items() for suffix in format.suffixes.split()}
 
 
-def find_parser(name: str) -> Parser | None:
-    _, dot, extension = name.lower().rpartition(".")
-    return next((parser for parser in PARSERS if dot + extension in parser.extensions.split()), None)
+def suffix_of(name: str) -> str:
+    _, dot, suffix = name.rpartition("/")[2].lower().rpartition(".")
+    return dot + suffix if dot else ""
 
 
-def parser_for(name: str) -> str | None:
-    """The recipe that reads this file, like "markdown/1", or None if it is not a document."""
-    parser = find_parser(name)
-    return f"{parser.module.rpartition('.')[2]}/{parser.version}" if parser else None
+def format_of(name: str) -> str | None:
+    return _BY_SUFFIX.get(suffix_of(name))
+
+
+def user_parser_for(name: str, source: DocumentSource) -> str | None:
+    """The `module:name` with the longest ending that fits. `drawio` and `*.drawio` mean `.drawio`."""
+    endings = {f".{ending.lower().lstrip('*.')}": parser for ending, parser in source.parsers.items()}
+    fitting = [ending for ending in endings if f".{name.rpartition('/')[2].lower()}".endswith(ending)]
+    return endings[max(fitting, key=len)] if fitting else None
+
+
+def parser_for(name: str, source: DocumentSource, folder: Path | None = None) -> str | None:
+    """The recipe that reads this file, like "markdown/2", or None if the source skips it.
+
+    `folder` is the configuration's, where the module of a user's parser may be.
+    """
+    if source.parsers and (reference := user_parser_for(name, source)):
+        return f"{reference}/{user_code.fingerprint(reference, folder)[:12]}"
+    format = format_of(name)
+    if format is None or _missing_settings(name, FORMATS[format], source):
+        return None
+    return f"{format}/{FORMATS[format].version}"
+
+
+def how_to_include(suffix: str, source: DocumentSource) -> str:
+    """One sentence for the files that `parser_for` skips. `suffix` is like ".xlsx"."""
+    if not suffix.startswith("."):
+        return "Give them the extension of their format, or add them to `exclude`."
+    if format := format_of(suffix):
+        return f"To read them, {' and '.join(_missing_settings(suffix, FORMATS[format], source))}."
+    return "To read them, convert them or name a function for this type under the source's `parsers`."
+
+
+def _missing_settings(name: str, format: Format, source: DocumentSource) -> list[str]:
+    if format.needs == "ocr":
+        return [] if source.ocr else ["set `ocr: true` on the source"]
+    if format.needs is None or re.split(r"[/\\]", source.path)[-1] == name:  # a source of one file
+        return []
+    missing = [] if source.formats == "all" else ["set `formats: all` on the source"]
+    if format.needs == "include" and not _is_named(suffix := suffix_of(name), source.include):
+        missing.append(f"list `*{suffix}` in the source's `include`, beside the other types to read")
+    return missing
+
+
+def _is_named(suffix: str, patterns: list[str]) -> bool:
+    """As `.py` is by `src/**/*.py` and by `*.{js,py}`, and not by `src/**`."""
+    for pattern in patterns:
+        choices = re.search(r"\{([^{}]*)\}$", pattern)
+        endings = (
+            [pattern[: choices.start()] + c.strip() for c in choices[1].split(",")] if choices else [pattern]
+        )
+        if not pattern.startswith("!") and suffix in map(suffix_of, endings):
+            return True
+    return False

@@ -7,22 +7,26 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
+from typing import TypeVar, cast
 
 from rag_assets.config.settings import Limits
 from rag_assets.errors import InputError, RagAssetsError, SourceUnavailable
-from rag_assets.formats.documents.registry import Parser
-from rag_assets.parsed import ParsedDocument
+from rag_assets.formats.documents.page_cache import PageCache
 
 STARTUP_SECONDS = 60
+
+Result = TypeVar("Result")
 
 
 class Worker:
     """Started with `subprocess`, because `multiprocessing` refuses to start a child from a daemon."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, page_cache: PageCache | None) -> None:
         self._limits = limits
+        self._page_cache = page_cache
         self._connection, theirs = Pipe()
         with theirs:
             self._process = subprocess.Popen(
@@ -42,9 +46,10 @@ class Worker:
                 "installation, then sync again."
             ) from None
 
-    def parse(self, parser: Parser, data: bytes, encoding: str | None) -> ParsedDocument:
+    def run(self, job: Callable[[PageCache | None], Result]) -> Result:
+        """`job` must be picklable. It is called with a stand-in for the page cache."""
         try:
-            reply = self._ask((parser, data, encoding), self._limits.parse_seconds)
+            reply = self._ask(job, self._limits.parse_seconds)
         except TimeoutError:
             raise SourceUnavailable(
                 f"Parsing took more than {self._limits.parse_seconds} s and was stopped. Split the file, "
@@ -57,8 +62,7 @@ class Worker:
             ) from None
         if isinstance(reply, RagAssetsError):
             raise reply
-        assert isinstance(reply, ParsedDocument)
-        return reply
+        return cast(Result, reply)
 
     def is_running(self) -> bool:
         return self._process.poll() is None
@@ -69,15 +73,40 @@ class Worker:
         self._connection.close()
 
     def _ask(self, request: object, seconds: int) -> object:
+        deadline = time.monotonic() + seconds
         try:
             self._connection.send(request)
-            if not self._connection.poll(seconds):
-                raise TimeoutError
-            return self._connection.recv()
+            while self._connection.poll(max(0, deadline - time.monotonic())):
+                match self._connection.recv():
+                    case "get", digest:
+                        self._connection.send(
+                            None if self._page_cache is None else self._page_cache.get(digest)
+                        )
+                    case "put", digest, text:
+                        if self._page_cache is not None:
+                            self._page_cache.put(digest, text)
+                    case "done", reply:
+                        return reply
+            raise TimeoutError
         except BaseException:
             # Left running, it could give this reply to the next request.
             self.stop()
             raise
+
+
+class _ParentsPageCache:
+    """The real cache may need a database connection, which only the parent process has."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def get(self, digest: str) -> str | None:
+        self._connection.send(("get", digest))
+        text: str | None = self._connection.recv()
+        return text
+
+    def put(self, digest: str, text: str) -> None:
+        self._connection.send(("put", digest, text))
 
 
 def _serve(connection: Connection, parent: int) -> None:
@@ -85,12 +114,12 @@ def _serve(connection: Connection, parent: int) -> None:
     limits: Limits = connection.recv()
     with suppress(ValueError, OSError):  # macOS refuses, as does a lower limit already in force.
         resource.setrlimit(resource.RLIMIT_DATA, (limits.parse_memory_mb * 2**20,) * 2)
-    connection.send("ready")
+    connection.send(("done", None))
     while True:
-        parser, data, encoding = connection.recv()
+        job = connection.recv()
         # Ends an orphan whose parser never lets the watching thread run.
         signal.alarm(limits.parse_seconds + 5)
-        connection.send(_outcome(parser, data, encoding, limits))
+        connection.send(("done", _outcome(job, _ParentsPageCache(connection), limits)))
         signal.alarm(0)
 
 
@@ -100,11 +129,9 @@ def _exit_without(parent: int) -> None:
     os._exit(1)
 
 
-def _outcome(
-    parser: Parser, data: bytes, encoding: str | None, limits: Limits
-) -> ParsedDocument | RagAssetsError:
+def _outcome(job: Callable[[PageCache], object], page_cache: PageCache, limits: Limits) -> object:
     try:
-        return parser.parse(data, encoding, limits)
+        return job(page_cache)
     except RagAssetsError as error:
         return error
     except ImportError as error:

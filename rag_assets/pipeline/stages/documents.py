@@ -53,7 +53,7 @@ def _parse_changed_files(run: Run, source: DocumentSource) -> bool:
             done += 1
             run.options.progress(f"Reading {source.name}", done, len(files))
 
-    with DocumentReader(run.project.limits) as reader:
+    with DocumentReader(source, run.project.limits, None) as reader:
         while done < len(files):
             if done and run.should_pause():
                 return False
@@ -63,6 +63,7 @@ def _parse_changed_files(run: Run, source: DocumentSource) -> bool:
 
 def _parse(run: Run, place: FileStore, reader: DocumentReader, file: File) -> Parsed:
     source = place.source
+    assert isinstance(source, DocumentSource)
     try:
         with verified_copy(run, place, file) as path:
             document = reader.read(file.path, path.read_bytes(), source.encoding)
@@ -85,7 +86,7 @@ def _parse(run: Run, place: FileStore, reader: DocumentReader, file: File) -> Pa
     )
     return Parsed(
         file.stamp,
-        parser=parser_for(file.path),
+        parser=parser_for(file.path, source),
         wanted_id=document.id or short_id(file.path.removesuffix(PurePosixPath(file.path).suffix)),
         given=bool(document.id),
         checksum=digest(body, document.content),

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from rag_assets.config.settings import Limits
 from rag_assets.errors import InputError
 from rag_assets.formats.documents.characters import one_line, tidy
 from rag_assets.formats.documents.links import relative_links
+from rag_assets.formats.documents.options import ParseOptions
 from rag_assets.formats.documents.pipe_tables import MAX_SPAN, cell_text, pipe_table
 from rag_assets.formats.documents.titles import stated_title
 from rag_assets.formats.documents.word.numbering import Numbering
@@ -22,8 +22,8 @@ _FIELD_LINK = re.compile(r'HYPERLINK\s+"([^"]+)"')
 _PAGE_NUMBER = re.compile(r"[\W\d]*(?:\w+ \d+(?: \w+ \d+| ?/ ?\d+)|page \d*|[ivx]+)?\W*", re.IGNORECASE)
 
 
-def parse(data: bytes, encoding: str | None, limits: Limits) -> ParsedDocument:
-    package = Package(data, limits)
+def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
+    package = Package(data, options.limits)
     writer = _Writer(package)
     body = [*writer.blocks(package.body), *writer.notes()]
     if not body and next(package.body.iter("{*}drawing", "{*}pict"), None) is not None:

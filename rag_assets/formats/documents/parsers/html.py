@@ -2,17 +2,17 @@
 
 import turbohtml
 
-from rag_assets.config.settings import Limits
 from rag_assets.errors import InputError
 from rag_assets.formats.documents.characters import one_line, refuse_binary
 from rag_assets.formats.documents.links import relative_links
+from rag_assets.formats.documents.options import ParseOptions
 from rag_assets.formats.documents.titles import stated_title
 from rag_assets.formats.documents.web.main_content import main_content
 from rag_assets.formats.documents.web.markdown import to_markdown
 from rag_assets.parsed import ParsedDocument
 
 
-def parse(data: bytes, encoding: str | None, limits: Limits) -> ParsedDocument:
+def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     """A page is decoded as a browser would, so the source's `encoding` does not apply."""
     refuse_binary(data, None)
     page = turbohtml.parse(data, detect_encoding=True, positions=False, scripting=True)

@@ -6,9 +6,8 @@ from contextlib import closing
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from rag_assets.config.settings import Limits
 from rag_assets.errors import InputError
-from rag_assets.formats.documents.page_cache import PageCache
+from rag_assets.formats.documents.options import ParseOptions
 from rag_assets.formats.documents.pdf.drawn import read_page
 from rag_assets.formats.documents.pdf.page import Page
 from rag_assets.formats.documents.pdf.scans import is_garbled, is_scan
@@ -23,16 +22,14 @@ _DAMAGED = (
 )
 
 
-def parse(
-    data: bytes, encoding: str | None, limits: Limits, ocr: bool = False, page_cache: PageCache | None = None
-) -> ParsedDocument:
+def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     with closing(_open(data)) as document:
-        if len(document) > limits.max_pages:
+        if len(document) > options.limits.max_pages:
             raise InputError(
-                f"The PDF has {len(document)} pages, more than {limits.max_pages}. Split it, or "
+                f"The PDF has {len(document)} pages, more than {options.limits.max_pages}. Split it, or "
                 "raise `limits.max_pages`."
             )
-        reader = _PageReader(ocr, page_cache)
+        reader = _PageReader(options)
         try:
             text = text_of(reader.pages_of(document))
         except pdfium.PdfiumError:
@@ -52,9 +49,8 @@ def parse(
 class _PageReader:
     """Notes the numbers of the pages that OCR read, or that would need it."""
 
-    def __init__(self, ocr: bool, page_cache: PageCache | None) -> None:
-        self._ocr = ocr
-        self._page_cache = page_cache
+    def __init__(self, options: ParseOptions) -> None:
+        self._options = options
         self.scanned: list[int] = []
         self.garbled: list[int] = []
         self.recognised: list[int] = []
@@ -67,7 +63,7 @@ class _PageReader:
             yield page
 
     def why_no_text(self) -> str:
-        if self._ocr:
+        if self._options.ocr:
             return "The PDF has no text, and OCR found none in its pages. Add it to `exclude`."
         if self.garbled:
             return (
@@ -85,13 +81,13 @@ class _PageReader:
         if not (garbled or is_scan(source, page)):
             self.has_text |= bool(page.fragments)
             return page
-        if not self._ocr:
+        if not self._options.ocr:
             (self.garbled if garbled else self.scanned).append(number)
             return page._replace(fragments=[], sideways=[]) if garbled else page
         from rag_assets.formats.documents.pdf.ocr import LONG_SIDE, read_picture
 
         picture = source.render(scale=LONG_SIDE / max(source.get_size()), grayscale=True).to_pil()
-        page = read_picture(picture, self._page_cache)
+        page = read_picture(picture, self._options.page_cache)
         self.recognised.append(number)
         self.has_text |= bool(page.fragments)
         return page

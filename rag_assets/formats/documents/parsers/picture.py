@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from io import BytesIO
 
-from rag_assets.config.settings import Limits
 from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.extras import needs_extra
-from rag_assets.formats.documents.page_cache import PageCache
+from rag_assets.formats.documents.options import ParseOptions
 from rag_assets.formats.documents.pdf.text import text_of
 from rag_assets.parsed import ParsedDocument
 
@@ -18,12 +17,10 @@ from rag_assets.formats.documents.pdf.ocr import read_picture
 FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")
 
 
-def parse(
-    data: bytes, encoding: str | None, limits: Limits, page_cache: PageCache | None = None
-) -> ParsedDocument:
+def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     """A picture with no text in it gives no content, as an empty file does."""
-    pictures = _pages(data, limits.max_pages)
-    text = text_of(read_picture(picture, page_cache) for picture in pictures)
+    pictures = _pages(data, options.limits.max_pages)
+    text = text_of(read_picture(picture, options.page_cache) for picture in pictures)
     metadata = {"running_heads": text.running_heads} if text.running_heads else {}
     return ParsedDocument(text.content, "picture", text.heading, metadata=metadata)
 

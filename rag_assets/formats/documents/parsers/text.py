@@ -3,16 +3,16 @@
 import re
 from dataclasses import replace
 
-from rag_assets.config.settings import Limits
 from rag_assets.formats.documents.characters import decode
 from rag_assets.formats.documents.front_matter import split_front_matter
+from rag_assets.formats.documents.options import ParseOptions
 from rag_assets.parsed import ParsedDocument
 
 _UNDERLINED_TITLE = re.compile(r"(?:\A|\n\n)(?:={3,}+\n)?(?=.*\w)(.{1,300})\n={3,}+$", re.MULTILINE)
 
 
-def parse(data: bytes, encoding: str | None, limits: Limits) -> ParsedDocument:
-    document, body = split_front_matter(decode(data, encoding), "text", limits)
+def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
+    document, body = split_front_matter(decode(data, options.encoding), "text", options.limits)
     if not document.title and (heading := _UNDERLINED_TITLE.search(body)):
         return replace(document, title=heading[1].strip())
     return document

@@ -4,19 +4,19 @@ import re
 
 import yaml
 
-from rag_assets.config.settings import Limits
 from rag_assets.errors import InputError
 from rag_assets.formats.documents.characters import decode, one_line, tidy
+from rag_assets.formats.documents.options import ParseOptions
 from rag_assets.formats.documents.yaml_nodes import compose, entries
 from rag_assets.parsed import ParsedDocument
 
 _COMMENT = re.compile(r"(?<!\S)#.*")
 
 
-def parse(data: bytes, encoding: str | None, limits: Limits) -> ParsedDocument:
-    text = decode(data, encoding)
+def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
+    text = decode(data, options.encoding)
     try:
-        documents = compose(text, limits)
+        documents = compose(text, options.limits)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
