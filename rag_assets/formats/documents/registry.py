@@ -39,7 +39,7 @@ FORMATS = {
     "docx": Format(1, ".docx .docm"),
     "unsupported": Format(1, ".doc .rtf .odt .pages .ppt .pptx .odp .epub .mht", isolated=False),
 
-    "pdf": Format(1, ".pdf"),
+    "pdf": Format(2, ".pdf"),
     "picture": Format(1, ".png .jpg .jpeg .tif .tiff .webp .bmp .gif", needs="ocr"),
 }  # fmt: skip
 PARSERS = Registry[Callable[[bytes, ParseOptions], ParsedDocument]](

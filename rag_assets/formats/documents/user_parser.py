@@ -35,7 +35,7 @@ def call_parser(
         return None
     if not (isinstance(given, Document) and isinstance(given.content, str | bytes)):
         raise InputError(
-            f"The parser {reference} must return a rag_assets.plugins.Document whose content is text or bytes."
+            f"The parser {reference} must return a rag_assets.plugins.Document with text or bytes."
         )
     if not isinstance(given.metadata or {}, Mapping):
         raise InputError(f"The `metadata` from the parser {reference} must be a dict.")

@@ -53,7 +53,7 @@ def _parse_changed_files(run: Run, source: DocumentSource) -> bool:
             done += 1
             run.options.progress(f"Reading {source.name}", done, len(files))
 
-    with DocumentReader(source, run.project.limits, None) as reader:
+    with DocumentReader(source, run.project.limits, run.deployment.folder) as reader:
         while done < len(files):
             if done and run.should_pause():
                 return False
