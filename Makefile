@@ -3,13 +3,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint
+.PHONY: demo test test-extras lint
 
 demo: .venv/.installed
 	$(BIN)/python examples/demo.py
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n 2
+
+# The tests that need heavy libraries, such as torch, and their models.
+test-extras: .venv/.installed-extras
+	$(BIN)/python -m pytest -n 2 tests/extras
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
@@ -31,3 +35,8 @@ $(BIN)/pip:
 	@echo "Installing rag-assets and its development tools into .venv. The first time takes a minute or two."
 	$(INSTALL) '.[dev]'
 	@touch $@ .venv/.installed
+
+.venv/.installed-extras: .venv/.installed-dev
+	@echo "Installing every extra into .venv. The first time takes a few minutes."
+	$(INSTALL) '.[dev,all]'
+	@touch $@

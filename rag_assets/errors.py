@@ -29,6 +29,10 @@ class EmbeddingUnavailable(RagAssetsError):
     """The model gives no usable vectors, whatever the text."""
 
 
+class RerankUnavailable(RagAssetsError):
+    """The reranker gives no usable scores. Search warns, and answers without it."""
+
+
 class TextRejected(RagAssetsError):
     """The embedding service refused a request because of a text in it."""
 

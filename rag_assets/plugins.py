@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-__all__ = ["Document", "Parser", "Row", "SourceFunction", "Transform"]
+__all__ = ["Document", "Parser", "Reranker", "Row", "SourceFunction", "Transform"]
 
 Row = dict[str, Any]
 
@@ -39,3 +39,13 @@ class SourceFunction(Protocol):
     """Yields every document or row of its source. It gets its `options` as keyword arguments."""
 
     def __call__(self, *args: Any, **options: Any) -> Iterable[Document | Row]: ...
+
+
+class Reranker(Protocol):
+    """A class that gets its `options` as keyword arguments. Several threads may call it at once.
+
+    A function `(query, texts, **options)` will do too.
+    """
+
+    def relevance(self, query: str, texts: list[str], /) -> Iterable[float]:
+        """A score from 0 to 1 for each text, in the same order."""

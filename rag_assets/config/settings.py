@@ -14,6 +14,7 @@ from pydantic import (
 
 from rag_assets.config.base import Duration, Name, Settings
 from rag_assets.config.embedding import Embedding
+from rag_assets.config.rerank import Rerank
 from rag_assets.config.sources import Source
 
 TENANT_NAMESPACE = uuid.UUID("b7a5d0c4-3f1e-4c59-8a26-5d9e7c41f0b3")
@@ -69,6 +70,7 @@ class Project(Settings):
     dagster_database_url: str | None = Field(default=None, repr=False, min_length=1)
     auto_migrate: bool = True
     embedding: Embedding = Field(default_factory=lambda: Embedding.model_validate({}))
+    rerank: Rerank | None = None
     chunking: Chunking = Field(default_factory=Chunking)
     limits: Limits = Field(default_factory=Limits)
     schedule: str = "0 3 * * *"

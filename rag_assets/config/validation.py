@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 from rag_assets.config import settings, sources
 from rag_assets.config.base import Settings
 from rag_assets.config.embedding import Embedding
+from rag_assets.config.rerank import Rerank
 from rag_assets.errors import UsageError
 
 S = TypeVar("S", bound=Settings)
@@ -18,6 +19,7 @@ VARIABLE = re.compile(r"\$(\$?)\{([^{}]*)\}")
 # The settings found under each key. A source's kind appears in an error's location as if it were a key.
 SECTIONS: dict[object, type[Settings]] = {
     "embedding": Embedding,
+    "rerank": Rerank,
     "chunking": settings.Chunking,
     "limits": settings.Limits,
     "tenants_from": settings.TenantsFrom,
@@ -92,7 +94,8 @@ def _describe(model: type[Settings], problem: ErrorDetails, prefix: str) -> str:
 def _suggestion(key: str, section: type[Settings]) -> str:
     from difflib import get_close_matches
 
-    (nearest,) = get_close_matches(key, section.model_fields, n=1, cutoff=0)
+    keys = {name for variant in [section, *section.__subclasses__()] for name in variant.model_fields}
+    (nearest,) = get_close_matches(key, keys, n=1, cutoff=0)
     homes = [name for name, other in SECTIONS.items() if key in other.model_fields and other is not section]
     elsewhere = f" `{key}` itself is a setting of `{homes[0]}`." if homes and key != nearest else ""
     return f"The nearest valid key is `{nearest}`.{elsewhere}"

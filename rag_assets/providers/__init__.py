@@ -6,8 +6,19 @@ from rag_assets.config.embedding import Embedding
 from rag_assets.providers.base import Batch, Embedder, Pace, Vector
 from rag_assets.providers.local import LocalEmbedder
 from rag_assets.providers.openai import OpenAIEmbedder
+from rag_assets.providers.rerank import Reranker, open_reranker
 
-__all__ = ["PROVIDERS", "Batch", "Embedder", "Vector", "open_embedder", "token_counter", "window"]
+__all__ = [
+    "PROVIDERS",
+    "Batch",
+    "Embedder",
+    "Reranker",
+    "Vector",
+    "open_embedder",
+    "open_reranker",
+    "token_counter",
+    "window",
+]
 
 PROVIDERS: dict[str, type[Embedder]] = {
     "local": LocalEmbedder,

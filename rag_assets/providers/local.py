@@ -8,16 +8,14 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 from threading import Event, Lock
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from rag_assets.config.embedding import LOCAL_MODEL
 from rag_assets.errors import EmbeddingUnavailable
 from rag_assets.providers.base import Batch, Embedder, K, Vector
 from rag_assets.providers.concurrency import Stopped, concurrently
 from rag_assets.providers.model_files import model_file
-
-if TYPE_CHECKING:
-    from tokenizers import CompiledTokenizer
+from rag_assets.providers.tokenizer import Tokenize, read_tokenizer
 
 Loaded = TypeVar("Loaded")
 
@@ -46,13 +44,8 @@ class LocalEmbedder(Embedder):
         return len(self._token_ids(text))
 
     def embed_query(self, text: str) -> Vector:
-        from tokenizers import Truncation
-
         readable = text[:MAX_QUERY_CHARACTERS].encode(errors="ignore").decode()
-        cut = _tokenizer(self.settings.model).encode(
-            readable, padding=None, truncation=Truncation(self.window)
-        )
-        return self._embed(cut.ids)
+        return self._embed(_tokenizer(self.settings.model, self.window)(readable))
 
     def embed_all(self, texts: Iterable[tuple[K, str]]) -> Generator[Batch[K], None, None]:
         remaining = iter(texts)
@@ -76,7 +69,7 @@ class LocalEmbedder(Embedder):
         return batch
 
     def _token_ids(self, text: str) -> list[int]:
-        return _tokenizer(self.settings.model).encode(text, padding=None, truncation=None).ids
+        return _tokenizer(self.settings.model, None)(text)
 
     def _embed(self, ids: list[int]) -> Vector:
         import numpy as np
@@ -116,10 +109,8 @@ def _window(model: str) -> int:
 
 
 @cache
-def _tokenizer(model: str) -> "CompiledTokenizer":
-    from tokenizers import Tokenizer
-
-    return _load(model, "tokenizer.json", lambda path: Tokenizer.from_file(str(path)).compile())
+def _tokenizer(model: str, cut_at: int | None) -> Tokenize:
+    return _load(model, "tokenizer.json", lambda path: read_tokenizer(path, cut_at))
 
 
 @cache

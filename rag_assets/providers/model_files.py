@@ -1,8 +1,16 @@
 """Finds a local model's files, in a folder or on the Hugging Face hub."""
 
+import os
 from pathlib import Path
 
 from rag_assets.errors import EmbeddingUnavailable
+
+
+def located(model: str, folder: Path | None) -> str:
+    """A path that starts with `./` or `../` starts at `folder`. A name on the hub stays as it is."""
+    if folder and model.startswith(("./", "../")):
+        return os.path.normpath(folder / model)
+    return str(Path(model).expanduser()) if model.startswith("~") else model
 
 
 def model_file(model: str, name: str) -> Path:
