@@ -10,13 +10,24 @@ from rag_assets.errors import RagAssetsError, UsageError
 
 if TYPE_CHECKING:
     from rag_assets.api import KnowledgeBase
+    from rag_assets.async_api import AsyncKnowledgeBase, AsyncViewer
     from rag_assets.orchestration.location import build_definitions
     from rag_assets.viewer import Viewer
 
-__all__ = ["KnowledgeBase", "RagAssetsError", "UsageError", "Viewer", "build_definitions"]
+__all__ = [
+    "AsyncKnowledgeBase",
+    "AsyncViewer",
+    "KnowledgeBase",
+    "RagAssetsError",
+    "UsageError",
+    "Viewer",
+    "build_definitions",
+]
 
 # Imported on first use: an application that only searches never loads Dagster.
 _MODULES = {
+    "AsyncKnowledgeBase": "rag_assets.async_api",
+    "AsyncViewer": "rag_assets.async_api",
     "KnowledgeBase": "rag_assets.api",
     "Viewer": "rag_assets.viewer",
     "build_definitions": "rag_assets.orchestration.location",

@@ -202,6 +202,14 @@ class Viewer:
         entries = self._entries(tenant)
         return Verification(violations=[found for entry in entries for found in health.violations(entry)])
 
+    def tenants(self) -> list[str]:
+        """Their names. It needs a configuration."""
+        return [entry.name for entry in self._directory.entries(None)]
+
+    def tenant_id(self, tenant: TenantName = None) -> UUID:
+        """What SQL calls the tenant, as in `app.tenant_id`."""
+        return self._reader(tenant).tenant_id
+
     def _reader(self, tenant: TenantName) -> Reader:
         return replace(self._directory.reader(tenant), principals=self._principals)
 

@@ -22,7 +22,8 @@ def main(argv: list[str] | None = None) -> int:
     try:
         arguments = build_parser().parse_args(argv or ["--help"])
         code: int = resolve_name(f"{__name__}.{arguments.command}")(arguments) or 0
-        sys.stdout.flush()
+        if not sys.stdout.closed:  # Version 1 of the MCP library closes it.
+            sys.stdout.flush()
         return code
     except RagAssetsError as error:
         _complain(argv, str(error))

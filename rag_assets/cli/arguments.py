@@ -108,6 +108,10 @@ def _add_searching(commands: Any) -> None:
     mcp.tenant()
     mcp.viewer("hold none")
 
+    serve = Command(commands, "serve", "serving:serve", "serve the HTTP API, MCP and the history page")
+    serve.add("--host", default="127.0.0.1", metavar="H", help="any other needs $RAG_ASSETS_JWT_SECRET")
+    serve.add("--port", type=int, default=8000, metavar="N", help="default: 8000; 0 takes any free port")
+
 
 def _add_history(commands: Any) -> None:
     records = Command(commands, "records", "history:records", "list the records valid at a time")

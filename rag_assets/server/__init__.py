@@ -1,1 +1,1 @@
-"""The services: MCP for agents."""
+"""The services: the HTTP API with its page, and MCP for agents."""

@@ -2,9 +2,7 @@ import json
 import math
 from concurrent.futures import ThreadPoolExecutor
 
-import anyio
 import pytest
-from mcp import Client, StdioServerParameters
 
 from rag_assets import RagAssetsError, UsageError
 from tests.support.embedding_service import embed
@@ -204,39 +202,3 @@ def test_eval_scores_each_mode(project):
         {"ndcg": (second + 1 / (1 + second)) / 2, "recall": 0.75, "mrr": 0.75}
     )
     assert (list(evaluation.modes), evaluation.unknown_documents) == (MODES, ["lost.md"])
-
-
-def test_an_agent_reads_one_tenant_through_mcp(project):
-    project.tenant("other", DOCS | {"path": "other"})
-    project.write("other/secret.md", "Refunds are secret.")
-    project.write("docs/b.md", "Lunch.")
-    for year, limit in [(2020, 100), (2021, 250)]:
-        project.write("docs/a.md", f"Refunds stop at {limit}. See [lunch](b.md).")
-        project.kb.sync(at=f"{year}-01-01")
-    program, *arguments = project.command("mcp", "--tenant", "acme")
-
-    async def converse():
-        async with Client(StdioServerParameters(command=program, args=arguments)) as client:
-
-            async def call(tool, **arguments):
-                return (await client.call_tool(tool, arguments)).structured_content
-
-            tools = (await client.list_tools()).tools
-            assert {t.name for t in tools if t.annotations.read_only_hint} == {
-                "search",
-                "history",
-                "diff",
-                "neighbors",
-            }
-            hits = (
-                await call("search", query="refunds", mode="lexical", as_of="2020-06-01", tenant="other")
-            )["result"]
-            assert [hit["record_id"] for hit in hits] == ["doc_a_v1"]
-            assert (await call("history", logical_id="secret"))["total"] == 0
-            assert "250" in (await call("history", logical_id="a", offset=1))["items"][0]["content"]
-            assert "+Refunds stop at 250" in (await call("diff", start="2020-06-01"))["items"][0]["patch"]
-            assert (await call("neighbors", logical_id="a"))["items"][0]["logical_id"] == "b"
-            refusal = await client.call_tool("diff", {"start": "last year"})
-            assert refusal.is_error and "not a time" in refusal.content[0].text
-
-    anyio.run(converse)

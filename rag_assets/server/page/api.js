@@ -1,0 +1,27 @@
+// Calls the HTTP API as the viewer that the state names.
+
+export async function get(url) {
+  const token = sessionStorage.getItem("token");
+  const reply = await fetch(url, { headers: token ? { Authorization: `Bearer ${token}` } : {} });
+  const body = await reply.json();
+  if (!reply.ok) throw Object.assign(new Error(body.error), { status: reply.status });
+  const next = reply.headers.get("Link")?.match(/<(.*)>/)[1];
+  return { body, next: next && new URL(next, reply.url) };
+}
+
+export function ask(state, route, parameters) {
+  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value));
+  const principals = state.anonymous ? [""] : (state.principals?.split(",") ?? []);
+  for (const principal of principals) query.append("principal", principal.trim());
+  return get(`v1/tenants/${encodeURIComponent(state.tenant)}/${route}?${query}`);
+}
+
+export async function askForAll(state, route, parameters) {
+  let page = await ask(state, route, parameters);
+  const items = page.body;
+  while (page.next) {
+    page = await get(page.next);
+    items.push(...page.body);
+  }
+  return items;
+}

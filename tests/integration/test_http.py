@@ -1,0 +1,218 @@
+import asyncio
+import json
+import os
+import subprocess
+
+import jwt
+import pytest
+
+from rag_assets import AsyncKnowledgeBase, UsageError
+from tests.support.project import DOCS
+from tests.support.serving import SECRET, bearer, call_tool, serving
+
+ACME = "/v1/tenants/acme"
+
+
+@pytest.fixture
+def loaded(project):
+    """`pay` is for hr alone."""
+    project.tenant("other", DOCS | {"path": "other"})
+    project.write("other/secret.md", "Refunds are secret.")
+    project.write("docs/lunch.md", "---\ntags: [food]\nfloor: 2\n---\nLunch is at noon.")
+    project.write("docs/pay.md", "Pay rises in May.")
+    for year, limit in [(2020, 100), (2021, 250)]:
+        project.write("docs/refunds.md", f"Refunds stop at {limit}. See [lunch](lunch.md).")
+        project.kb.sync(at=f"{year}-01-01")
+    project.sql("INSERT INTO rag.access VALUES (%s, 'pay', '{hr}')", project.tenant_id())
+    return project
+
+
+def ids(reply):
+    return [item["logical_id"] for item in reply.raise_for_status().json()]
+
+
+def test_each_route_gives_its_commands_json(loaded):
+    kb = loaded.kb
+    chunk = kb.search("lunch", "acme")[0].chunk_id
+    expected = {
+        "search?q=refunds&as-of=2020-06-01&k=2&expand=true": kb.search(
+            "refunds", "acme", as_of="2020-06-01", k=2, expand=True
+        ),
+        "search?q=refunds&tag=food&source=docs&where=floor=2": kb.search("refunds", "acme", tags=["food"]),
+        "records?kind=document&as_of=2020-06-01": kb.records("acme", kind="document", as_of="2020-06-01"),
+        "records?principal=staff": kb.viewed_by(["staff"]).records("acme"),
+        "history?logical_id=refunds&containing=250": kb.history("refunds", "acme")[1:],
+        "diff?from=2020-06-01": kb.diff(None, "acme", start="2020-06-01"),
+        "neighbors?logical_id=lunch": kb.neighbors("lunch", "acme"),
+    }
+    with serving(loaded) as client:
+        for route, items in expected.items():
+            assert items, route
+            assert client.get(f"{ACME}/{route}").json() == [item.model_dump(mode="json") for item in items]
+        assert client.get(f"{ACME}/lineage?chunk_id={chunk}").json() == loaded.json(
+            "lineage", chunk, "--tenant", "acme"
+        )
+        assert client.get(f"{ACME}/status").json()["tenants"]["acme"]["records"] == {"document": 3, "edge": 1}
+        assert client.get(f"{ACME}/verify").json() == {"violations": []}
+        exported = client.get(f"{ACME}/export?kind=document&all_versions=true").text
+        assert len([json.loads(line) for line in exported.splitlines()]) == 4
+        assert client.get("/v1/tenants").json() == ["acme", "other"]
+
+        for route in [
+            "records?",
+            "history?logical_id=refunds&",
+            "diff?from=2019-01-01&",
+            "neighbors?logical_id=lunch&",
+        ]:
+            reply = client.get(f"{ACME}/{route}limit=1")
+            pages = [reply.json()]
+            while "next" in reply.links:
+                reply = client.get(reply.url.join(reply.links["next"]["url"]))
+                pages.append(reply.json())
+            assert pages == [[item] for item in client.get(f"{ACME}/{route}").json()]
+
+        for route, status, remedy in [
+            (f"{ACME}/search?q=a&k=101", 422, "100"),
+            (f"{ACME}/search?q=a&tags=food", 422, "tags"),
+            (f"{ACME}/search?q=a&as_of=yesterday", 400, "not a time"),
+            (f"{ACME}/search?q=a&where=floor", 400, "audience=staff"),
+            (f"{ACME}/neighbors?logical_id=a&depth=6", 422, "5"),
+            (f"{ACME}/records?limit=1001", 422, "1000"),
+            (f"{ACME}/lineage?chunk_id={loaded.tenant_id()}", 404, "no chunk"),
+            ("/v1/tenants/nobody/records", 404, "no such tenant"),
+            ("/nothing", 404, "/openapi.json"),
+        ]:
+            reply = client.get(route)
+            assert (reply.status_code, remedy in reply.json()["error"]) == (status, True), reply.text
+        for header in [{"Host": "kb.example"}, {"Origin": "https://kb.example"}]:
+            assert client.get(f"{ACME}/records", headers=header).status_code == 400
+        assert client.post("/mcp", content=b" " * (16 * 2**20 + 1)).status_code == 413
+        assert 'route="/v1/tenants/{tenant}/search",status="200"} 2.0' in client.get("/metrics").text
+
+
+@pytest.mark.parametrize("variable", ["RAG_ASSETS_READER_URL", "DATABASE_URL"])
+def test_a_granted_reader_serves_what_each_token_may_see(loaded, reader_url, variable):
+    loaded.sql("SELECT rag.grant_reader('reader')")
+    by_id = f"/v1/tenants/{loaded.tenant_id()}/records?kind=document"
+    loaded.configure(database_url="${DATABASE_URL}")
+    with serving(loaded, SECRET, **{variable: reader_url(loaded.url)}) as client:
+        hr, search = bearer(principals=["hr", "staff"]), f"{ACME}/history?logical_id=pay"
+        assert ids(client.get(search, headers=hr)) == ["pay"]
+        assert (
+            ids(client.get(search, headers=bearer()))
+            == ids(client.get(f"{search}&principal=staff", headers=hr))
+            == []
+        )
+        assert ids(client.get(by_id, headers=bearer())) == ["lunch", "refunds"]
+        assert client.get(f"{ACME}/status", headers=hr).json()["tenants"]["acme"]["records"]["document"] == 3
+        assert call_tool(client, "history", hr, logical_id="pay")["structuredContent"]["total"] == 1
+        assert call_tool(client, "history", bearer(), logical_id="pay")["structuredContent"]["total"] == 0
+        assert call_tool(client, "history", hr, "?tenant=other", logical_id="secret")["isError"]
+
+        assert client.get(search, headers=bearer("other")).status_code == 403
+        assert client.get(f"{search}&principal=hr", headers=bearer()).status_code == 403
+        endless = {"Authorization": f"Bearer {jwt.encode({'tenant': 'acme'}, SECRET)}"}
+        for headers in [
+            {},
+            endless,
+            bearer(exp=1),
+            bearer(secret=SECRET[::-1]),
+            bearer(principals="hr"),
+            bearer(None),
+        ]:
+            assert client.get(search, headers=headers).status_code == 401
+            assert client.post("/mcp", headers=headers).status_code == 401
+        for path in ["/", "/healthz", "/metrics", "/openapi.json"]:
+            assert "acme" not in client.get(path).raise_for_status().text
+
+
+@pytest.mark.parametrize(
+    ("variables", "remedy"),
+    [({}, "Set RAG_ASSETS_JWT_SECRET"), ({"RAG_ASSETS_JWT_SECRET": ""}, "32 characters")],
+)
+def test_it_does_not_listen_beyond_this_machine_without_a_good_secret(monkeypatch, variables, remedy):
+    from rag_assets.server import app
+
+    monkeypatch.setattr(os, "environ", variables)
+    monkeypatch.setattr(app, "_listen", lambda *_: pytest.fail("It tried to listen."))
+    with pytest.raises(UsageError, match=remedy):
+        app.serve(None, "kb.example", 0)
+
+
+def test_agents_get_bounded_results_and_can_read_all_in_pages(project):
+    text = "\n\n".join(f"Paragraph {n} says little. " * 20 + "End." for n in range(200))
+    for year, ending in [(2020, "Otters"), (2021, "Voles"), (2022, "Voles too"), (2023, "Stoats")]:
+        project.write("docs/long.md", f"{text}\n\n{ending}")
+        project.sync(at=f"{year}-01-01")
+    with serving(project) as client:
+
+        def call(name, **arguments):
+            return call_tool(client, name, **arguments)["structuredContent"]
+
+        versions = call("history", logical_id="long")
+        assert versions["total"] == 4 and "more characters]" in versions["items"][0]["content"]
+        for result in [
+            versions,
+            call("diff", start="2019-01-01", logical_id="long"),
+            call("search", query="paragraph", k=100),
+        ]:
+            assert 1000 < len(json.dumps(result, separators=",:", ensure_ascii=False)) < 31_000
+        page, read = {"next_offset": 0}, ""
+        while page["next_offset"] is not None:
+            page = call("read", logical_id="long", version=2, offset=page["next_offset"], characters=30_000)
+            read += page["text"]
+        assert read == project.kb.history("long")[1].content
+        assert call("read", logical_id="long")["version"] == 4
+        changes = call("find_change", logical_id="long", text="Voles")["items"]
+        assert [(change["version"], change["appeared"]) for change in changes] == [(2, True), (4, False)]
+        assert (
+            "no such record" in call_tool(client, "read", logical_id="long", version=5)["content"][0]["text"]
+        )
+
+
+def test_an_agent_reads_one_tenant_on_standard_input(loaded):
+    command = loaded.command("mcp", "--tenant", "acme")
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
+
+        def ask(method, **params):
+            send(id=1, method=method, params=params)
+            return json.loads(server.stdout.readline())["result"]
+
+        def call(tool, **arguments):
+            return ask("tools/call", name=tool, arguments=arguments)["structuredContent"]
+
+        ask(
+            "initialize",
+            protocolVersion="2025-06-18",
+            capabilities={},
+            clientInfo={"name": "test", "version": "1"},
+        )
+        send(method="notifications/initialized")
+        read_only = {
+            tool["name"] for tool in ask("tools/list")["tools"] if tool["annotations"]["readOnlyHint"]
+        }
+        assert read_only == {"search", "read", "history", "find_change", "diff", "neighbors"}
+        hits = call("search", query="refunds", mode="lexical", as_of="2020-06-01", tenant="other")["result"]
+        assert [hit["record_id"] for hit in hits] == ["doc_refunds_v1"]
+        assert (
+            call("history", logical_id="secret")["total"] == call("history", logical_id="pay")["total"] == 0
+        )
+        assert "250" in call("history", logical_id="refunds", offset=1)["items"][0]["content"]
+        assert "+Refunds stop at 250" in call("diff", start="2020-06-01")["items"][0]["patch"]
+        assert call("neighbors", logical_id="refunds")["items"][0]["logical_id"] == "lunch"
+        refusal = ask("tools/call", name="diff", arguments={"start": "last year"})
+        assert refusal["isError"] and "not a time" in refusal["content"][0]["text"]
+    assert server.returncode == 0
+
+
+def test_the_async_api_answers_as_the_blocking_one_does(loaded):
+    async def ask():
+        async with await AsyncKnowledgeBase.from_config(loaded.path) as kb:
+            return await asyncio.gather(
+                kb.search("pay", "acme", k=1), kb.viewed_by([]).history("pay", "acme")
+            )
+
+    assert asyncio.run(ask()) == [loaded.kb.search("pay", "acme", k=1), []]
