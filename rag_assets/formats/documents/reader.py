@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from rag_assets.errors import InputError
+from rag_assets.formats.documents.embedded_files import without_embedded_files
 from rag_assets.formats.documents.options import ParseOptions
 from rag_assets.formats.documents.registry import FORMATS, PARSERS, format_of, suffix_of, user_parser_for
 
@@ -118,7 +119,8 @@ class DocumentReader:
 
 
 def _parse(format: str, data: bytes, options: ParseOptions, page_cache: PageCache | None) -> ParsedDocument:
-    return PARSERS.load(format)(data, options._replace(page_cache=page_cache))
+    document = PARSERS.load(format)(data, options._replace(page_cache=page_cache))
+    return replace(document, content=without_embedded_files(document.content))
 
 
 def _with_own_fields(parsed: ParsedDocument, given: Document) -> ParsedDocument:

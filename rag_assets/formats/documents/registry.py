@@ -32,11 +32,11 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "markdown": Format(2, ".md .markdown .mdx .mdown .mkd", isolated=False, textual=True),
-    "text": Format(2, ".txt .text .rst .adoc .asciidoc .org", isolated=False, textual=True),
-    "yaml": Format(1, ".yaml .yml", isolated=False, textual=True),
-    "html": Format(1, ".html .htm .xhtml", textual=True),
-    "docx": Format(1, ".docx .docm"),
+    "markdown": Format(3, ".md .markdown .mdx .mdown .mkd", isolated=False, textual=True),
+    "text": Format(3, ".txt .text .rst .adoc .asciidoc .org", isolated=False, textual=True),
+    "yaml": Format(2, ".yaml .yml", isolated=False, textual=True),
+    "html": Format(2, ".html .htm .xhtml", textual=True),
+    "docx": Format(2, ".docx .docm"),
     "unsupported": Format(1, ".doc .rtf .odt .pages .ppt .pptx .odp .epub .mht", isolated=False),
 
     "pdf": Format(2, ".pdf"),

@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterator
 
 from rag_assets.errors import InputError
+from rag_assets.formats.documents.archive import Element, attribute, name_of
 from rag_assets.formats.documents.characters import one_line, tidy
+from rag_assets.formats.documents.equations import from_office
 from rag_assets.formats.documents.links import relative_links
 from rag_assets.formats.documents.options import ParseOptions
 from rag_assets.formats.documents.pipe_tables import MAX_SPAN, cell_text, pipe_table
+from rag_assets.formats.documents.runs import Position, Run, joined
 from rag_assets.formats.documents.titles import stated_title
 from rag_assets.formats.documents.word.numbering import Numbering
-from rag_assets.formats.documents.word.package import Element, Package, attribute, child, name_of, setting
+from rag_assets.formats.documents.word.package import Package, child, setting
 from rag_assets.formats.documents.word.styles import Styles
 from rag_assets.parsed import ParsedDocument
 
@@ -57,12 +60,12 @@ class _Writer:
     def margins(self, kind: str) -> list[str]:
         """The text of the headers or footers, once, without bare page numbers."""
         paragraphs = (p for part in self._package.parts(kind) for p in _within(part, "p"))
-        texts = (one_line("".join(self._inline(paragraph, []))) for paragraph in paragraphs)
+        texts = (one_line(self._text(paragraph, [])) for paragraph in paragraphs)
         return list(dict.fromkeys(text for text in texts if not _PAGE_NUMBER.fullmatch(text)))
 
     def _paragraph(self, paragraph: Element) -> Iterator[str]:
         boxes: list[Element] = []
-        text = "".join(self._inline(paragraph, boxes)).strip()
+        text = self._text(paragraph, boxes).strip()
         role = self._styles.role_of(paragraph)
         deleted = not text and child(paragraph, "pPr/rPr/del") is not None
         label = "" if deleted else self._numbering.next_label(role.list_id, role.list_level)
@@ -76,25 +79,38 @@ class _Writer:
         for box in boxes:
             yield from self.blocks(box)
 
-    def _inline(self, parent: Element, boxes: list[Element]) -> Iterator[str]:
+    def _text(self, paragraph: Element, boxes: list[Element]) -> str:
         """Text boxes are put in `boxes`, so that they do not interrupt the sentence they are tied to."""
+        return joined(self._runs(paragraph, boxes, setting(paragraph, "pPr/pStyle"), "plain"))
+
+    def _runs(
+        self, parent: Element, boxes: list[Element], style: str | None, position: Position
+    ) -> Iterator[Run]:
         for element in parent:
             name = name_of(element)
             if name == "t":
-                yield (element.text or "").replace("\xad", "")
+                yield Run((element.text or "").replace("\xad", ""), position)
             elif name in _CHARACTERS:
-                yield _CHARACTERS[name]
+                yield Run(_CHARACTERS[name], position)
+            elif name == "r":
+                inner = self._styles.position_of(element, style)
+                yield from (
+                    [Run(" ", inner)] if inner == "struck" else self._runs(element, boxes, style, inner)
+                )
+            elif name in ("oMath", "oMathPara"):
+                equation = from_office(element)
+                yield Run(equation if name == "oMath" else f"\n{equation}\n")
             elif name == "txbxContent":
                 boxes.append(element)
             elif name in ("footnoteReference", "endnoteReference"):
                 self._cited.add(mark := _note_mark(name.removesuffix("Reference"), element))
-                yield mark
+                yield Run(mark)
             elif name == "instrText":
                 self.links += _FIELD_LINK.findall(element.text or "")
-            elif name not in _NOT_SHOWN and not (name == "r" and _is_hidden(element)):
+            elif name not in _NOT_SHOWN:
                 if name == "hyperlink":
                     self.links.append(self._hyperlinks.get(attribute(element, "id") or "", ""))
-                yield from self._inline(element, boxes)
+                yield from self._runs(element, boxes, style, position)
 
     def _table(self, table: Element) -> Iterator[str]:
         rows = [list(_within(row, "tc")) for row in _within(table, "tr")]
@@ -125,10 +141,6 @@ def _within(parent: Element, *names: str) -> Iterator[Element]:
             yield element
         elif name not in _NOT_SHOWN:
             yield from _within(element, *names)
-
-
-def _is_hidden(run: Element) -> bool:
-    return setting(run, "rPr/vanish") in ("1", "true", "on")
 
 
 def _note_mark(kind: str, element: Element) -> str:

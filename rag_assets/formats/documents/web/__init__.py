@@ -1,1 +1,1 @@
-"""A web page in two steps: find its `main_content`, then write that as `markdown`."""
+"""HTML as Markdown. `page` has the steps in order."""

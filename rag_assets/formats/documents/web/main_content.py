@@ -24,7 +24,7 @@ _MAYBE_MENU = ", ".join(f"#{name}, .{name}" for name in ("nav", "navbar", "navig
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 
 
-def main_content(body: Element) -> Element:
+def remove_unseen(body: Element) -> None:
     body.remove(_NEVER_CONTENT)
     for element in body.select("[style]"):
         if _NOT_DISPLAYED.search(element.attr("style") or "") and element.attr("role") != "tabpanel":
@@ -32,6 +32,9 @@ def main_content(body: Element) -> Element:
     for anchor in body.select(":is(h1, h2, h3, h4, h5, h6, dt) a[href^='#']"):
         if not any(map(str.isalnum, anchor.text)):
             anchor.extract()
+
+
+def main_content(body: Element) -> Element:
     marked = [part for part in body.select("main, [role=main]") if part.text.strip()]
     main = marked[0] if len(marked) == 1 else body
     length = _length(main)

@@ -2,12 +2,14 @@
 
 import re
 
-from turbohtml import Element, Markdown, escape
+from turbohtml import Element, Markdown, Text, escape
 
 from rag_assets.formats.documents.characters import tidy
 from rag_assets.formats.documents.pipe_tables import MAX_SPAN, cell_text, pipe_table
 
 _TABLE_PARTS = "caption, thead, tbody, tfoot, tr, td, th"
+# A character that Unicode sets aside for a program's own use.
+_BACKSLASH = "\ufdd0"
 _PLAIN = Markdown(
     inline=Markdown.Inline(ignore_emphasis=True),
     links=Markdown.Links(ignore=True),
@@ -24,8 +26,18 @@ def to_markdown(main: Element) -> str:
             _open_up(table)
         else:
             table.replace_with(_as_text(table))
-    text = tidy(main.to_markdown(_PLAIN).replace("\xa0", " ").replace("\xad", ""))
+    text = tidy(_written(main).replace("\xa0", " ").replace("\xad", ""))
     return re.sub(r"\n{3,}", "\n\n", text)
+
+
+def _written(element: Element) -> str:
+    """The library keeps an empty line open with a backslash, which is told here from the page's own."""
+    if not element.select_one("br"):
+        return element.to_markdown(_PLAIN)
+    for node in element.descendants if "\\" in element.text else ():
+        if isinstance(node, Text) and "\\" in node.data:
+            node.data = node.data.replace("\\", _BACKSLASH)
+    return re.sub(r"\\$", "", element.to_markdown(_PLAIN), flags=re.MULTILINE).replace(_BACKSLASH, "\\")
 
 
 def _is_layout(table: Element) -> bool:
@@ -74,4 +86,4 @@ def _span(cell: Element, name: str) -> int:
 
 def _text_of(cell: Element) -> str:
     block = cell.wrap_children(Element("div"))
-    return cell_text(tidy(block.to_markdown(_PLAIN)).split("\n\n"))
+    return cell_text(tidy(_written(block)).split("\n\n"))

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 
-from rag_assets.formats.documents.word.package import Element, attribute, child, setting
+from rag_assets.formats.documents.archive import Element, attribute
+from rag_assets.formats.documents.word.package import child, setting
 
 BULLET = "-"
 

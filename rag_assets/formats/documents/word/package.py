@@ -1,18 +1,11 @@
-"""Opens the XML parts of a Word file, within the limit on unpacked size."""
+"""Finds the XML parts of a Word file."""
 
 import posixpath
-import zlib
-from io import BytesIO
-from zipfile import BadZipFile, ZipFile
-
-from lxml import etree
 
 from rag_assets.config.settings import Limits
 from rag_assets.errors import InputError
+from rag_assets.formats.documents.archive import OLE_SIGNATURE, Archive, Element, attribute
 
-Element = etree._Element
-
-_OFFICE_97 = b"\xd0\xcf\x11\xe0"
 _DAMAGED = (
     "The file is damaged or truncated, or is not a Word document. Copy it again, or save it again from Word "
     "as .docx."
@@ -21,35 +14,25 @@ _DAMAGED = (
 
 class Package:
     def __init__(self, data: bytes, limits: Limits) -> None:
-        if data.startswith(_OFFICE_97):
+        if data.startswith(OLE_SIGNATURE):
             raise InputError(
                 "The file is encrypted with a password, or is in the old .doc format. Save it from Word as "
                 ".docx, without a password."
             )
-        try:
-            self._archive = ZipFile(BytesIO(data))
-        except BadZipFile:
-            raise InputError(_DAMAGED) from None
-        # `zipfile` never unpacks more than the size that an entry declares.
-        if sum(entry.file_size for entry in self._archive.infolist()) > limits.max_unpacked_mb * 2**20:
-            raise InputError(
-                f"Unpacked, the file is over {limits.max_unpacked_mb} MB. Split it, or raise "
-                "`limits.max_unpacked_mb`."
-            )
-        self._names = {name.lower().replace("\\", "/"): name for name in self._archive.namelist()}
+        self._archive = Archive(data, limits, _DAMAGED)
         main = next(iter(self._paths("", "officeDocument")), "")
-        if main.lower() not in self._names or (body := self._read(main).find("{*}body")) is None:
+        if main not in self._archive or (body := self._archive.xml(main).find("{*}body")) is None:
             raise InputError(_DAMAGED)
         self._main = main
         self.body = body
 
     def parts(self, kind: str) -> list[Element]:
         """The document's parts of one kind, such as "styles" or "footnotes"."""
-        return [self._read(path) for path in self._paths(self._main, kind) if path.lower() in self._names]
+        return [self._archive.xml(path) for path in self._paths(self._main, kind) if path in self._archive]
 
     def title(self) -> str | None:
-        paths = [path for path in self._paths("", "core-properties") if path.lower() in self._names]
-        return self._read(paths[0]).findtext("{*}title") if paths else None
+        paths = [path for path in self._paths("", "core-properties") if path in self._archive]
+        return self._archive.xml(paths[0]).findtext("{*}title") if paths else None
 
     def hyperlinks(self) -> dict[str, str]:
         return self._targets(self._main, "hyperlink")
@@ -62,27 +45,10 @@ class Package:
     def _targets(self, owner: str, kind: str) -> dict[str, str]:
         folder, name = posixpath.split(owner)
         path = posixpath.join(folder, "_rels", f"{name}.rels")
-        relations = self._read(path) if path.lower() in self._names else []
+        relations = self._archive.xml(path) if path in self._archive else []
         return {
             r.get("Id", ""): r.get("Target", "") for r in relations if r.get("Type", "").endswith(f"/{kind}")
         }
-
-    def _read(self, path: str) -> Element:
-        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
-        try:
-            with self._archive.open(self._names[path.lower()]) as part:
-                return etree.parse(part, parser).getroot()
-        except (BadZipFile, zlib.error, etree.XMLSyntaxError):
-            raise InputError(_DAMAGED) from None
-
-
-def name_of(element: Element) -> str:
-    """Without the namespace, which differs between Word's usual and strict formats."""
-    return str(element.tag).rpartition("}")[2]
-
-
-def attribute(element: Element, name: str) -> str | None:
-    return next((str(value) for key, value in element.items() if str(key).endswith(f"}}{name}")), None)
 
 
 def child(element: Element, path: str) -> Element | None:

@@ -1,13 +1,17 @@
-"""What a paragraph is, by its own properties and those of its styles."""
+"""What a paragraph or a run of text is, by its own properties and those of its styles."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rag_assets.formats.documents.word.package import Element, attribute, setting
+from rag_assets.formats.documents.archive import Element, attribute, name_of
+from rag_assets.formats.documents.runs import Position
+from rag_assets.formats.documents.word.package import child, setting
 
 _HEADING_NAME = re.compile(r"heading ?([1-9])", re.IGNORECASE)
 _BODY_TEXT_LEVEL = 9
+_RUN_PROPERTIES = ("rStyle", "strike", "dstrike", "vanish", "vertAlign", "position")
+_ON = ("1", "true", "on")
 
 
 class Role(NamedTuple):
@@ -24,9 +28,7 @@ class Styles:
 
     def role_of(self, paragraph: Element) -> Role:
         style = setting(paragraph, "pPr/pStyle")
-        if style not in self._inherited:
-            self._inherited[style] = self._properties_of(style)
-        properties = self._inherited[style] | _own_properties(paragraph)
+        properties = self._properties_of(style) | _own_properties(paragraph)
         outline = int(properties.get("outlineLvl", _BODY_TEXT_LEVEL))
         return Role(
             is_title=properties["name"].lower() == "title",
@@ -35,13 +37,30 @@ class Styles:
             list_level=int(properties.get("numPr/ilvl", 0)),
         )
 
+    def position_of(self, run: Element, paragraph_style: str | None) -> Position:
+        """Hidden text counts as struck out."""
+        properties = self._properties_of(paragraph_style)
+        if own := _run_properties(run):
+            properties = properties | self._properties_of(own.get("rStyle")) | own
+        if any(properties.get(name) in _ON for name in ("strike", "dstrike", "vanish")):
+            return "struck"
+        if properties.get("vertAlign") == "subscript":
+            return "lowered"
+        # Some authors raise a digit by a number of half points. Word itself does so to align other text.
+        raised_by = own.get("position", "")
+        by_hand = raised_by.isdecimal() and int(raised_by) >= 4 and run.findtext("{*}t", "").isdecimal()
+        return "raised" if by_hand or properties.get("vertAlign") == "superscript" else "plain"
+
     def _properties_of(self, style_id: str | None) -> dict[str, str]:
+        if style_id in self._inherited:
+            return self._inherited[style_id]
         properties: dict[str, str] = {}
         for name, own in self._lineage(style_id):
             # Built-in styles keep their English names in every language.
             heading = _HEADING_NAME.fullmatch(name)
             named = {"outlineLvl": str(int(heading[1]) - 1)} if heading else {}
             properties = named | own | {"name": name} | properties
+        self._inherited[style_id] = properties
         return properties
 
     def _lineage(self, style_id: str | None) -> Iterator[tuple[str, dict[str, str]]]:
@@ -51,8 +70,17 @@ class Styles:
         while style_id and style_id in self._styles and style_id not in seen:
             seen.add(style_id)
             style = self._styles[style_id]
-            yield setting(style, "name") or "", _own_properties(style)
+            yield setting(style, "name") or "", _own_properties(style) | _run_properties(style)
             style_id = setting(style, "basedOn")
+
+
+def _run_properties(element: Element) -> dict[str, str]:
+    properties = child(element, "rPr")
+    return {
+        name: attribute(switch, "val") or "1"
+        for switch in (() if properties is None else properties)
+        if (name := name_of(switch)) in _RUN_PROPERTIES
+    }
 
 
 def _own_properties(element: Element) -> dict[str, str]:
