@@ -38,5 +38,5 @@ $(BIN)/pip:
 
 .venv/.installed-extras: .venv/.installed-dev
 	@echo "Installing every extra into .venv. The first time takes a few minutes."
-	$(INSTALL) '.[dev,all]'
+	$(INSTALL) '.[dev,dev-extras,all]'
 	@touch $@

@@ -1,0 +1,6 @@
+database_url: ${DATABASE_URL}
+
+tenants:
+  default:
+    sources:
+      - {name: docs, kind: documents, path: docs}
