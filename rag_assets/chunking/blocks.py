@@ -22,7 +22,9 @@ _MARKDOWN = rf"""
 """
 _PLAIN_PARAGRAPH = "(?P<paragraph>.++" + _MORE_LINES.format(interruption=rf"[ \t]*+{_MARKER}") + ")"
 _TEXT = rf"(?P<underlined>(?:[=~^*-]{{3,}}+\n)?(?=.*\w).*+\n[=~^*-]{{3,}}+$)|{_PLAIN_PARAGRAPH}"
+_LAID_OUT = rf"(?P<table>{_TABLE_HEAD}(?>\n(?=.*\|).*+)*+)|{_PLAIN_PARAGRAPH}"
 _GRAMMARS = dict.fromkeys(MARKDOWN_SHAPED, _MARKDOWN) | {"text": _TEXT, "yaml": "(?P<paragraph>.++)"}
+_GRAMMARS |= dict.fromkeys(("pdf", "picture"), _LAID_OUT)
 
 
 class Block(NamedTuple):

@@ -74,7 +74,8 @@ def parser_for(name: str, source: DocumentSource, folder: Path | None = None) ->
     format = format_of(name)
     if format is None or _missing_settings(name, FORMATS[format], source):
         return None
-    return f"{format}/{FORMATS[format].version}"
+    # Turning OCR on or off changes what a PDF's scanned pages give.
+    return f"{format}/{FORMATS[format].version}{'+ocr' * (source.ocr and format == 'pdf')}"
 
 
 def how_to_include(suffix: str, source: DocumentSource) -> str:

@@ -1,15 +1,41 @@
-"""Leaves out the words that a reader would not take as part of the text: struck-out ones and watermarks."""
+"""Leaves out the words that a reader would not take as text: struck out, unseen, watermarks."""
 
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from ctypes import c_int, c_uint
 from itertools import groupby
 from statistics import median
 
-from rag_assets.formats.documents.pdf.page import Rule
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from rag_assets.formats.documents.pdf.page import Box, Rule
 from rag_assets.formats.documents.pdf.words import Characters, Word
 
 MIN_TILES = 3
+
+
+def without_white_on_white(words: list[Word], page: pdfium.PdfPage) -> list[Word]:
+    if not any(word.style.white for word in words):
+        return words
+    bounds = (drawn.get_bounds() for drawn in page.get_objects(max_depth=1) if _may_be_background(drawn))
+    backgrounds = [Box(left, -top, right, -bottom) for left, bottom, right, top in bounds]
+
+    def is_seen(word: Word) -> bool:
+        left, top, right, bottom = word.box.turned(-word.style.turns)
+        return any(box.holds((left + right) / 2, (top + bottom) / 2) for box in backgrounds)
+
+    return [word for word in words if not word.style.white or is_seen(word)]
+
+
+def _may_be_background(drawn: pdfium.PdfObject) -> bool:
+    if drawn.type != raw.FPDF_PAGEOBJ_PATH:
+        return bool(drawn.type != raw.FPDF_PAGEOBJ_TEXT)
+    red, green, blue, stroked = c_uint(), c_uint(), c_uint(), c_int()
+    raw.FPDFPageObj_GetFillColor(drawn, red, green, blue, c_uint())
+    raw.FPDFPath_GetDrawMode(drawn, c_int(), stroked)
+    return bool(stroked.value) or min(red.value, green.value, blue.value) < 255
 
 
 def without_watermarks(words: list[Word]) -> list[Word]:

@@ -8,11 +8,13 @@ from statistics import median
 from rag_assets.formats.documents.pdf.page import (
     Fragment,
     Line,
+    Rule,
     gap_between,
     joined,
     lines_of,
     may_continue,
     reads_right_to_left,
+    rules_between,
     usual_height,
 )
 
@@ -23,12 +25,13 @@ MAX_GUTTERS = 12
 MAX_CELL_LINES = 10
 
 
-def split_columns(fragments: list[Fragment]) -> list[list[Fragment]] | None:
+def split_columns(fragments: list[Fragment], horizontal: list[Rule]) -> list[list[Fragment]] | None:
     """What lies above a pair of columns, each of the two, and what lies below. None if there is no pair."""
     lines = lines_of(fragments)
     gutters = _possible_gutters(fragments)
+    sections = [(gutter, section) for gutter in gutters for section in _sections(lines, gutter, horizontal)]
     for find in (_drawn_one_by_one, _both_prose):
-        found = [(gutter, stretch) for gutter in gutters for stretch in find(lines, gutter)]
+        found = [(gutter, stretch) for gutter, section in sections for stretch in find(section, gutter)]
         if found:
             gutter, stretch = max(found, key=lambda pair: len(pair[1]))
             left, right = _sides(stretch, gutter)
@@ -67,6 +70,26 @@ def _possible_gutters(fragments: list[Fragment]) -> list[float]:
     shared = [start for start, _ in lengths.most_common() if counts[start] > 1][:MAX_GUTTERS]
     hang = usual_height(fragments) / 2
     return sorted(3 * start - hang for start in shared)
+
+
+def _sections(lines: list[Line], gutter: float, horizontal: list[Rule]) -> Iterator[list[Line]]:
+    """Columns end at a rule across their gutter, and at a wide space below which the drawing went on."""
+    start, ruled_above = 0, False
+    for end, (upper, lower) in enumerate(pairwise(lines), 1):
+        reach = 2 * upper[0].height
+        rules = rules_between(upper, lower, horizontal)
+        ruled = any(rule.start < gutter - reach and gutter + reach < rule.end for rule in rules)
+        if ruled or (
+            lower[0].top - upper[0].bottom > 2 * reach and _drawn_before(lines[start:end], lines[end:])
+        ):
+            if not (ruled and ruled_above and end - start < MAX_CELL_LINES):
+                yield lines[start:end]
+            start, ruled_above = end, ruled
+    yield lines[start:]
+
+
+def _drawn_before(upper: list[Line], lower: list[Line]) -> bool:
+    return max(f.order for line in upper for f in line) < min(f.order for line in lower for f in line)
 
 
 def _crosses(line: Line, gutter: float) -> bool:
@@ -117,8 +140,10 @@ def _without_strays(lines: list[Line], gutter: float) -> list[Line]:
 
     if len(lines) > MIN_LINES and far_apart(*lines[:2]) and not all(_sides(lines[:1], gutter)):
         lines = lines[1:]
-    if len(lines) > MIN_LINES and far_apart(*lines[-2:]):
-        lines = lines[:-1]
+    if len(lines) > MIN_LINES:
+        # The caption of what follows may stand under the left column, but is drawn after the right one.
+        caption = lines[-1][-1].left < gutter and _drawn_before(lines[:-1], lines[-1:])
+        lines = lines[:-1] if caption or far_apart(*lines[-2:]) else lines
     return lines
 
 

@@ -7,7 +7,11 @@ from contextlib import closing
 import pypdfium2 as pdfium
 
 from rag_assets.formats.documents.pdf.annotations import Field, read_annotations
-from rag_assets.formats.documents.pdf.cancelled import without_struck_out, without_watermarks
+from rag_assets.formats.documents.pdf.cancelled import (
+    without_struck_out,
+    without_watermarks,
+    without_white_on_white,
+)
 from rag_assets.formats.documents.pdf.forms import filled_in
 from rag_assets.formats.documents.pdf.fragments import fragments_of
 from rag_assets.formats.documents.pdf.page import Box, Fragment, Page
@@ -21,7 +25,7 @@ def read_page(page: pdfium.PdfPage) -> Page:
     fields, strokes = read_annotations(page)
     with closing(page.get_textpage()) as text_page:
         characters = Characters(text_page)
-        words = without_watermarks(_visible(list(characters.words()), box))
+        words = without_watermarks(without_white_on_white(_visible(list(characters.words()), box), page))
         directions = [turns for turns, _ in Counter(word.style.turns for word in words).most_common()]
         turns = directions[0] if directions else 0
         strokes += read_strokes(page) if words else []

@@ -3,6 +3,9 @@
 from rag_assets.formats.documents.pdf.annotations import TICKED, UNTICKED, Field
 from rag_assets.formats.documents.pdf.page import Fragment, joined, lines_of, usual_height
 
+# With fewer fields to each piece of text, a page is a text with something to sign, and not a form.
+MIN_FIELD_SHARE = 0.2
+
 
 def filled_in(fragments: list[Fragment], fields: list[Field]) -> list[Fragment]:
     """A value with no label of its own, as in a grid of fields, stays where it is on the page."""
@@ -23,7 +26,11 @@ def filled_in(fragments: list[Fragment], fields: list[Field]) -> list[Fragment]:
                 printed[printed.index(label)] = _labelled(label, value)
             else:
                 printed.append(value)
-    return printed
+    if len(fields) < MIN_FIELD_SHARE * len(fragments):
+        return printed
+    # A form's parts are drawn in the order in which its designer added them.
+    placed = [fragment for line in lines_of(printed) for fragment in line]
+    return [fragment._replace(order=order) for order, fragment in enumerate(placed)]
 
 
 def _placed(field: Field, height: float, order: int) -> Fragment:

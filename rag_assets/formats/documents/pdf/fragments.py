@@ -12,19 +12,28 @@ from rag_assets.formats.documents.pdf.words import Characters, Word
 # Gaps between words, as shares of the font's size.
 MIN_SPACE = 0.12
 MIN_CELL_GAP = 0.5
+MAX_MONOSPACED_SPACE = 0.7
 MAX_SPACE = 0.9
 
 _BETWEEN_NUMBERS = re.compile(r"[\d%)][-−+(.$€£\d]")
 
 
 def fragments_of(words: list[Word], vertical: list[Rule], characters: Characters) -> list[Fragment]:
+    if not words:
+        return []
     places = [rule.at for rule in vertical]
-    groups = [[word] for word in words[:1]]
-    for before, word in pairwise(words):
-        if _adjoins(before, word, characters) and not (places and _ruled_off(before, word, vertical, places)):
+    groups = [words[:1]]
+    # The latest word that is neither raised nor lowered.
+    base = before = words[0]
+    for word in words[1:]:
+        adjoins = _adjoins(before, word, base, characters)
+        if adjoins and not (places and _ruled_off(before, word, vertical, places)):
             groups[-1].append(word)
+            base = base if word.baseline != base.baseline and _shift(word, base) else word
         else:
-            groups.append([word])
+            groups.append([base := word])
+        # An index may stand under a longer exponent.
+        before = before if word is not base and before.left <= word.right < before.right else word
     worded = [group for group in groups if any(word.text for word in group)]
     return [_fragment(group, order) for order, group in enumerate(worded)]
 
@@ -33,13 +42,18 @@ def _gap(before: Word, word: Word) -> float:
     return max(word.left - before.right, before.left - word.right)
 
 
-def _adjoins(before: Word, word: Word, characters: Characters) -> bool:
-    size, gap = max(before.style.size, word.style.size), _gap(before, word)
-    if abs(word.baseline - before.baseline) > 0.65 * size or gap > MAX_SPACE * size:
+def _adjoins(before: Word, word: Word, base: Word, characters: Characters) -> bool:
+    size, gap = max(base.style.size, word.style.size), _gap(before, word)
+    rise = abs(word.baseline - base.baseline)
+    if rise > 0.65 * size or gap > MAX_SPACE * size:
         return False
+    if rise > 0.2 * size and len(word.text) > 1 and base.left < (word.left + word.right) / 2 < base.right:
+        return False  # A caption under a large figure.
     if gap < MIN_CELL_GAP * size:
         return True
     drawn_apart = word.style is not before.style and not characters.is_typed_space(word.start - 1)
+    if word.style.monospaced or before.style.monospaced:
+        drawn_apart = gap > MAX_MONOSPACED_SPACE * size
     return not (drawn_apart or _BETWEEN_NUMBERS.fullmatch(before.text[-1:] + word.text[:1]))
 
 
@@ -56,7 +70,8 @@ def _fragment(words: list[Word], order: int) -> Fragment:
     text = " ".join(filter(None, "".join(_written(words, main)).split(" ")))
     left, right = min(word.left for word in words), max(word.right for word in words)
     _, top, _, bottom = main.box
-    return Fragment(text, left, top, right, bottom, order, all(word.style.bold for word in words))
+    bold, monospaced = all(word.style.bold for word in words), all(word.style.monospaced for word in words)
+    return Fragment(text, left, top, right, bottom, order, bold, monospaced)
 
 
 def _main_word(words: list[Word]) -> Word:
@@ -79,7 +94,8 @@ def _written(words: list[Word], main: Word) -> Iterator[str]:
     for shift, group in groupby(words, lambda word: _shift(word, main)):
         run = list(group)
         text = run[0].text + "".join([_space(before, word) + word.text for before, word in pairwise(run)])
-        if last and (_gap(last, run[0]) > MIN_SPACE * main.style.size or (last_shift and last is words[0])):
+        starts_note = last_shift and not shift and last is words[0]
+        if last and (_gap(last, run[0]) > MIN_SPACE * main.style.size or starts_note):
             yield " "
         yield raised(text) if shift > 0 else lowered(text) if shift else text
         last, last_shift = run[-1], shift

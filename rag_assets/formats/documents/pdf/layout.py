@@ -18,6 +18,9 @@ from rag_assets.formats.documents.pdf.tables.unruled import unruled_tables
 Block = Paragraph | Table
 
 MAX_SPLITS = 40
+MAX_LABEL_BYTES = 20
+# In heights of a line.
+MAX_LABEL_GAP = 8
 
 _PREFIX = re.compile(r"[•◦▪●○■□☐☑☒‣➢►\uf000-\uf0ff$€£¥₹]")
 _SUFFIX = re.compile(r"\)?%|\)")
@@ -28,7 +31,7 @@ def blocks_of(page: Page) -> list[Block]:
     # A table takes its place in the order as one line of no text.
     blocks = [
         block
-        for part in _parts(_with_signs(rest) + list(tables))
+        for part in _parts(_with_signs(rest) + list(tables), page.rules)
         for block in _read(part, tables, page.rules)
     ]
     if sideways:
@@ -57,14 +60,13 @@ def _with_signs(fragments: list[Fragment]) -> list[Fragment]:
     return signed
 
 
-def _parts(fragments: list[Fragment]) -> Iterator[list[Fragment]]:
+def _parts(fragments: list[Fragment], rules: Rules) -> Iterator[list[Fragment]]:
     """Parts of the page with no columns in them."""
-    # Places in the order are counted afresh, so that neighbours differ by one.
     waiting, splits = [sorted(fragments, key=lambda fragment: fragment.order)], 0
     while waiting:
         if not (part := waiting.pop()):
             continue
-        if splits < MAX_SPLITS and (columns := split_columns(part)):
+        if splits < MAX_SPLITS and (columns := split_columns(part, rules.horizontal)):
             waiting += reversed(columns)
             splits += 1
         else:
@@ -75,7 +77,7 @@ def _read(part: list[Fragment], ruled: dict[Fragment, list[Block]], rules: Rules
     unruled, rest = unruled_tables(part, rules)
     tables = ruled | unruled
     drawn = sorted(rest + list(unruled), key=lambda fragment: fragment.order)
-    lines = [line for band in _bands(_runs(drawn)) for line in _lines_of_band(band)]
+    lines = [line for band in _bands(_with_late_values(_runs(drawn))) for line in _lines_of_band(band)]
     # A table is a line by itself.
     lines = [list(run) for line in lines for _, run in groupby(line, lambda f: f if f in tables else None)]
     for is_table, run in groupby(lines, lambda line: line[0] in tables):
@@ -97,6 +99,26 @@ def _runs(fragments: list[Fragment]) -> list[list[Line]]:
         else:
             runs.append([[fragment]])
     return runs
+
+
+def _with_late_values(runs: list[list[Line]]) -> list[list[Line]]:
+    """A line drawn by itself, just right of a short label, is that label's value."""
+    labels = [line for run in runs for line in run if len(line) == 1 and 0 < line[0].length < MAX_LABEL_BYTES]
+    kept = []
+    for run in runs:
+        value = run[0][0]
+        beside = (
+            line
+            for line in (labels if len(run) == 1 and value.text else [])
+            if line[-1].is_level_with(value)
+            and 0 < value.left - line[-1].right < MAX_LABEL_GAP * value.height
+        )
+        if label := next(beside, None):
+            label += run[0]
+            labels = [line for line in labels if line is not run[0]]
+        else:
+            kept.append(run)
+    return kept
 
 
 def _bands(runs: list[list[Line]]) -> list[list[list[Line]]]:

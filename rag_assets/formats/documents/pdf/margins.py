@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise, repeat
+from statistics import median
 from typing import NamedTuple
 
 from rag_assets.formats.documents.pdf.page import (
@@ -23,6 +24,8 @@ MAX_LINES = 3
 # Shares of the page. Text in the outer margin is taken for a head or foot on less evidence.
 MARGIN = 0.2
 OUTER_MARGIN = 0.085
+# Only a printer's marks stand this close to the edge.
+EDGE = 0.03
 MIN_NUMBERED_LINES = 10
 
 _NUMBER = re.compile(r"\d{1,9}")
@@ -108,11 +111,13 @@ def _is_in_table(line: Line, page: Page) -> bool:
 
 
 def _running(edge: list[_Candidate], sheet: _Sheet, others: list[_Sheet]) -> Iterator[_Candidate]:
+    # A page of footnotes or figures does not show how large the document's text is.
+    body_height = max(sheet.body_height, median([other.body_height for other in others] or [0]))
     for candidate in edge:
         height = joined(candidate.line).height
         if _is_page_number(candidate, sheet):
             yield candidate
-        elif height > 1.3 * sheet.body_height or _NOTE.match(candidate.text):
+        elif height > 1.3 * body_height or _NOTE.match(candidate.text):
             continue
         elif _recurs(candidate, sheet, others) or (len(others) < 2 and _looks_running(candidate, sheet)):
             yield candidate
@@ -139,18 +144,18 @@ def _recurs(candidate: _Candidate, sheet: _Sheet, others: list[_Sheet]) -> bool:
         steps = (other.number - sheet.number, 2 * (other.number - sheet.number))
         for twin in other.edges[not candidate.at_top]:
             if abs(twin.depth - candidate.depth) < 0.012:
-                same += _is_same(candidate.text, twin.text, steps)
+                same += _is_same(candidate, twin.text, steps)
                 in_step += any(b - a in steps for a in _end_numbers(candidate) for b in _end_numbers(twin))
     needed = 1 if candidate.depth < OUTER_MARGIN or len(others) < NEIGHBOURS else 2
     return same >= needed or in_step >= max(needed, min(2, len(others)))
 
 
-def _is_same(text: str, other: str, steps: tuple[int, int]) -> bool:
+def _is_same(candidate: _Candidate, other: str, steps: tuple[int, int]) -> bool:
     """Numbers must agree too, or count the pages: totals that differ are facts."""
-    if sorted(_NUMBER.sub("", text).split()) != sorted(_NUMBER.sub("", other).split()):
+    if sorted(_NUMBER.sub("", candidate.text).split()) != sorted(_NUMBER.sub("", other).split()):
         return False
-    pairs = zip(_NUMBER.findall(text), _NUMBER.findall(other), strict=False)
-    return all(a == b or int(b) - int(a) in steps for a, b in pairs)
+    pairs = zip(_NUMBER.findall(candidate.text), _NUMBER.findall(other), strict=False)
+    return candidate.depth < EDGE or all(a == b or int(b) - int(a) in steps for a, b in pairs)
 
 
 def _end_numbers(candidate: _Candidate) -> list[int]:

@@ -1,6 +1,7 @@
 """What is on a page. Everything is measured with the text upright: `top` is less than `bottom`."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterable
 from statistics import median_low
 from typing import NamedTuple
@@ -49,6 +50,7 @@ class Fragment(NamedTuple):
     bottom: float
     order: int = 0
     bold: bool = False
+    monospaced: bool = False
 
     @property
     def height(self) -> float:
@@ -88,11 +90,10 @@ def joined(fragments: Line) -> Fragment:
     """As high as its longest part, so that a footnote mark or a large initial does not count."""
     if len(fragments) == 1:
         return fragments[0]
-    texts, lefts, _, rights, _, orders, bolds = zip(*fragments, strict=True)
+    texts, lefts, _, rights, _, orders, bolds, monospaced = zip(*fragments, strict=True)
     longest = max(fragments, key=lambda fragment: len(fragment.text))
-    return Fragment(
-        " ".join(texts), min(lefts), longest.top, max(rights), longest.bottom, min(orders), all(bolds)
-    )
+    box = Box(min(lefts), longest.top, max(rights), longest.bottom)
+    return Fragment(" ".join(texts), *box, min(orders), all(bolds), all(monospaced))
 
 
 def lines_of(fragments: Iterable[Fragment]) -> list[Line]:
@@ -108,6 +109,10 @@ def lines_of(fragments: Iterable[Fragment]) -> list[Line]:
 
 def gap_between(upper: Line, lower: Line) -> float:
     return min(fragment.top for fragment in lower) - max(fragment.bottom for fragment in upper)
+
+
+def rules_between(upper: Line, lower: Line, horizontal: list[Rule]) -> list[Rule]:
+    return horizontal[bisect(horizontal, (upper[0].middle,)) : bisect(horizontal, (lower[0].middle,))]
 
 
 def usual_height(fragments: Iterable[Fragment]) -> float:

@@ -11,8 +11,10 @@ from rag_assets.formats.documents.pdf.page import Fragment, Line, joined
 
 MIN_WRAPPED_BYTES = 25
 
-ITEM = re.compile(r"[•◦▪●○■‣–*\uf000-\uf0ff-] |\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)] ")
+ITEM = re.compile(r"[•◦▪●○■‣–*\uf000-\uf0ff-] |\[[x ]\] |\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)] ")
 SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]⁰¹²³⁴-⁹]*$")
+_LABELLED = re.compile(r"[^\W\da-z][\w #/-]{1,24}: ")
+_BROKEN_ADDRESS = re.compile(r"(?:://|://\S*[/=?&]|\w@)\n\S*[./=]\w")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]{2}")
 
 
@@ -78,10 +80,17 @@ def _set_apart(upper: Fragment, lower: Fragment, usual_gap: float) -> bool:
 def _separator(upper: Fragment, lower: Fragment, usual_gap: float, margin: float) -> str:
     ends_sentence = SENTENCE_END.search(upper.text[-5:])
     full = upper.length >= MIN_WRAPPED_BYTES and not _next_word_fits(upper, lower, margin)
-    if full and lower.text[0].islower() and not ends_sentence:
+    runs_on = lower.text[0].islower() and not ends_sentence
+    if full and runs_on:
         return line_joint(upper.text, lower.text)
     if _set_apart(upper, lower, usual_gap) or not _same_size(upper, lower):
         return "\n\n"
+    if upper.bold and not lower.bold and not runs_on:
+        return "\n\n"
+    if _LABELLED.match(lower.text) and (ends_sentence or _LABELLED.match(upper.text)):
+        return "\n"
+    if runs_on and " " in upper.text and not (upper.monospaced or _next_word_fits(upper, lower, margin)):
+        return line_joint(upper.text, lower.text)
     if ends_sentence and lower.left - upper.left > upper.height / 2 and not full:
         return "\n\n"
     return line_joint(upper.text, lower.text) if full or _is_broken(upper.text) else "\n"
@@ -101,4 +110,5 @@ def line_joint(upper: str, lower: str) -> str:
     if _is_broken(upper):
         return BREAK
     after_dash = upper[-1] in "–—" and upper[-2:-1].isalnum()
-    return "" if after_dash or _UNSPACED.match(upper[-1] + lower[0]) else " "
+    in_address = upper[-1] in "/=?&@" and _BROKEN_ADDRESS.search(f"{upper[-200:]}\n{lower[:200]}")
+    return "" if after_dash or in_address or _UNSPACED.match(upper[-1] + lower[0]) else " "

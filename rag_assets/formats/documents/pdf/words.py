@@ -16,25 +16,36 @@ from rag_assets.formats.documents.pdf.page import RIGHT_TO_LEFT, Box
 # The shares of a font's size that a line takes above and below its baseline.
 ASCENT, DESCENT = 0.9, 0.25
 MAX_SKEW_DEGREES = 10
+# How dark ink may be, from 0 to 1, to count as such.
+WHITE, PALE = 0.01, 0.42
 
 # PDFium gives this code for a hyphen at the end of a line, and no line break after it.
 _LINE_END_HYPHEN = "\x02"
-_WORD = re.compile(rf"[^ \t\r\n\0\xa0{_LINE_END_HYPHEN}]+{_LINE_END_HYPHEN}?")
+_WORD = re.compile(rf"[^ \t\r\n\0\xa0\u2000-\u2003{_LINE_END_HYPHEN}]+{_LINE_END_HYPHEN}?")
 # Dots that lead the eye along a row, and the line on which a form is filled in.
 _FILLER = re.compile(r"\.(?: ?\.){4,}+|_{4,}+|…{2,}+")
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi$|cmbx|sfbx", re.IGNORECASE)
+_MONOSPACED = re.compile(
+    rb"mono(?!type)|monl|courier|consol|menlo|typewriter|(?:cm|sf|ec|tx)tt", re.IGNORECASE
+)
 _LAM = "\u0644"
 _ALEFS = "\u0622\u0623\u0625\u0627"
 
 
 class Style(NamedTuple):
-    """`turns` counts quarter turns. `stamped` text is marked as a watermark by the file itself."""
+    """`turns` counts quarter turns. `stamped` text is marked as a watermark by the file itself.
+
+    A `rupee` font draws ₹ in place of the backtick.
+    """
 
     size: float
     turns: int
     diagonal: bool
     bold: bool
+    monospaced: bool
+    rupee: bool
     pale: bool
+    white: bool
     stamped: bool
 
 
@@ -59,7 +70,9 @@ class Characters:
     def __init__(self, page: pdfium.PdfTextPage) -> None:
         self._page = page.raw
         codes = (raw.FPDFText_GetUnicode(self._page, index) for index in range(page.count_chars()))
-        text = "".join([chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes])
+        text = "".join(
+            [chr(code) if code < 0x100 else self._rare(index, code) for index, code in enumerate(codes)]
+        )
         self._text = _FILLER.sub(lambda filler: "\n" * len(filler[0]), text)
         self._styles: dict[bytes, Style] = {}
         self._rectangle, self._x, self._y = raw.FS_RECTF(), c_double(), c_double()
@@ -78,7 +91,9 @@ class Characters:
     def word(self, start: int, end: int, style: Style) -> Word:
         first, last = self._edges(start, style), self._edges(end - 1, style)
         text = self._text[start:end]
-        if not text.isascii():
+        if style.rupee:
+            text = text.replace("`", "₹")
+        elif not text.isascii():
             if RIGHT_TO_LEFT.search(text):
                 text = self._in_spoken_order(start, end, style, backwards=first < last)
             text = storable(text) or "\ufffd"
@@ -92,6 +107,12 @@ class Characters:
     def is_typed_space(self, index: int) -> bool:
         """PDFium also puts in spaces of its own, wherever it sees a gap."""
         return self._text[index] in " \xa0" and not raw.FPDFText_IsGenerated(self._page, index)
+
+    def _rare(self, index: int, code: int) -> str:
+        """Where a font does not name a letter, PDFium gives the glyph's number as if it were one."""
+        return (
+            "\ufffd" if code > 0x10FFFF or raw.FPDFText_HasUnicodeMapError(self._page, index) else chr(code)
+        )
 
     def _edges(self, index: int, style: Style) -> tuple[float, float]:
         box = self._rectangle
@@ -132,14 +153,25 @@ class Characters:
             raw.FPDFText_GetLooseCharBox(self._page, index, box := self._rectangle)
             height = box.right - box.left if turns % 2 else box.top - box.bottom
             size = size if height / 3 < size < 5 * height else max(height, 1)
-        bold = bool(_BOLD.search(name.value))
-        return Style(round(size, 1), turns % 4, diagonal, bold, self._is_pale(index), _is_stamped(drawn))
+        darkness = self._darkness(index)
+        return Style(
+            round(size, 1),
+            turns % 4,
+            diagonal,
+            bold=bool(_BOLD.search(name.value)),
+            monospaced=bool(_MONOSPACED.search(name.value)),
+            rupee=b"rupee" in name.value.lower(),
+            pale=WHITE < darkness < PALE,
+            white=darkness <= WHITE
+            and raw.FPDFTextObj_GetTextRenderMode(drawn) == raw.FPDF_TEXTRENDERMODE_FILL,
+            stamped=_is_stamped(drawn),
+        )
 
-    def _is_pale(self, index: int) -> bool:
+    def _darkness(self, index: int) -> float:
         red, green, blue, alpha = c_uint(), c_uint(), c_uint(), c_uint(255)
         raw.FPDFText_GetFillColor(self._page, index, red, green, blue, alpha)
         darkness = 1 - (0.3 * red.value + 0.6 * green.value + 0.1 * blue.value) / 255
-        return 0.01 < darkness * alpha.value / 255 < 0.42
+        return darkness * alpha.value / 255
 
 
 def _is_stamped(drawn: object) -> bool:

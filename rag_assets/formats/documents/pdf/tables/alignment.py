@@ -1,5 +1,6 @@
 """Finds a table's columns from where its text stands."""
 
+import re
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -55,6 +56,25 @@ def cells_of(line: Line, columns: list[Column]) -> Row:
     for fragment in line:
         row[column_of(fragment, columns)].append(fragment)
     return row
+
+
+def parted(headings: Line, columns: list[Column]) -> Line:
+    """In typed reports, no more than a space may stand between two columns' headings."""
+    return [
+        word
+        for f in headings
+        for word in (_words(f) if f.monospaced and len(covered(f, columns)) > 1 else [f])
+    ]
+
+
+def _words(fragment: Fragment) -> Line:
+    pitch = (fragment.right - fragment.left) / len(fragment.text)
+    return [
+        fragment._replace(
+            text=word[0], left=fragment.left + pitch * word.start(), right=fragment.left + pitch * word.end()
+        )
+        for word in re.finditer(r"\S+", fragment.text)
+    ]
 
 
 def spanning_cells(line: Line, columns: list[Column], underlines: list[Rule]) -> Row:

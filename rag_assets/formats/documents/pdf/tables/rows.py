@@ -1,9 +1,16 @@
 """Decides which of a table's lines start a row, and which continue cells that wrap."""
 
+import re
 from itertools import pairwise
+from statistics import median_low
 
 from rag_assets.formats.documents.pdf.page import Line, gap_between, may_continue
-from rag_assets.formats.documents.pdf.tables.table import Row, is_value
+from rag_assets.formats.documents.pdf.tables.table import Cell, Row, is_value
+
+# Such as "Up to $500".
+_QUALIFIED_AMOUNT = re.compile(r"[A-Z][a-z]*(?: [a-z]+)? [$€£¥₹] ?[\d,.]+")
+
+_OPEN_END = re.compile(r"(?:[,=+×–-]|[a-z]+ [a-z]+)$")
 
 
 def fragments_in(row: Row) -> Line:
@@ -17,8 +24,12 @@ def stacked(lines: list[Row]) -> Row:
 def lists_values(lines: list[Row]) -> bool:
     """Whether lines between two rules are rows of their own: each has a label, and values stack up."""
     labelled = [line for line in lines if line[0]]
-    stacks = [sum(map(is_value, column)) for column in zip(*labelled, strict=True)]
+    stacks = [sum(map(_ends_in_value, column)) for column in zip(*labelled, strict=True)]
     return any(count > 1 for count in stacks[1:])
+
+
+def _ends_in_value(cell: Cell) -> bool:
+    return is_value(cell) or (len(cell) == 1 and bool(_QUALIFIED_AMOUNT.fullmatch(cell[0].text)))
 
 
 def rows_from(lines: list[Row]) -> list[Row]:
@@ -26,16 +37,16 @@ def rows_from(lines: list[Row]) -> list[Row]:
     gaps = [gap_between(fragments_in(upper), fragments_in(lower)) for upper, lower in pairwise(lines)]
     height = fragments_in(lines[0])[0].height
     # Where rows are padded, the lines of one cell are closer together than two rows are.
-    before_labels = sorted(
-        gap for gap, line in zip(gaps, lines[1:], strict=True) if line[0] and any(line[1:])
-    )
-    row_gap = before_labels[len(before_labels) // 2] if before_labels else max(gaps, default=0)
-    padded = row_gap - min(gaps, default=0) > 0.2 * height
+    labelled = [index for index, line in enumerate(lines) if line[0] and any(line[1:])]
+    widest = [max(gaps[start:end]) for start, end in pairwise(labelled)]
+    row_gap = median_low(widest) if widest else max(gaps, default=0)
+    line_gap = max(min(gaps, default=0), 0)
+
     rows = [lines[0]]
     for gap, line in zip(gaps, lines[1:], strict=True):
-        close = gap < row_gap - 0.2 * height
+        close = max(gap, 0) < row_gap - 0.2 * height
         if not _values_collide(rows[-1], line) and (
-            close or _wraps(rows[-1], line, padded and gap > height / 4)
+            close or _wraps(rows[-1], line, min(gap, row_gap) > line_gap + 0.2 * height)
         ):
             rows[-1] = stacked([rows[-1], line])
         else:
@@ -54,8 +65,13 @@ def _wraps(row: Row, line: Row, set_apart: bool) -> bool:
     ]
     if not line[0]:
         under_text = all(upper and not is_value(upper) for upper, _ in pairs)
-        partial = len(pairs) < sum(map(bool, row)) and not any(is_value(lower) for _, lower in pairs)
-        return under_text and (all(running_on) or (partial and not set_apart))
+        no_values = not any(is_value(lower) for _, lower in pairs) or (
+            len(pairs) == 1 and under_text and _OPEN_END.search(pairs[0][0][-1].text)
+        )
+        partial = len(pairs) < sum(map(bool, row)) and bool(no_values)
+        # One word to a cell leaves room for the next, unless the column is very narrow.
+        wrapped = any(" " in upper[-1].text or may_continue(lower[0].text) for upper, lower in pairs if upper)
+        return under_text and (all(running_on) or (partial and wrapped and not set_apart))
     # In a table whose labels all start in lower case, that says nothing.
     label_runs_on = running_on[0] and not may_continue(row[0][0].text)
     return label_runs_on and (all(running_on) or not any(row[1:]) or not any(map(is_value, line)))

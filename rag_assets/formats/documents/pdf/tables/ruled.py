@@ -1,12 +1,21 @@
 """Finds tables whose columns are divided by lines."""
 
 from bisect import bisect, bisect_left
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import pairwise, product
 
-from rag_assets.formats.documents.pdf.page import Box, Fragment, Page, Rule, Rules, lines_of, may_continue
-from rag_assets.formats.documents.pdf.paragraphs import Paragraph, paragraphs
+from rag_assets.formats.documents.pdf.page import (
+    Box,
+    Fragment,
+    Page,
+    Rule,
+    Rules,
+    lines_of,
+    may_continue,
+    usual_height,
+)
+from rag_assets.formats.documents.pdf.paragraphs import ITEM, Paragraph, paragraphs
 from rag_assets.formats.documents.pdf.tables.rows import fragments_in, lists_values, rows_from
 from rag_assets.formats.documents.pdf.tables.table import (
     Cell,
@@ -39,7 +48,9 @@ def ruled_tables(
         if len(inside) < 3 or any(box.holds(f.centre, f.middle) for f in tables):
             continue
         turned = [f for f in sideways if box.holds(f.centre, f.middle)]
-        if blocks := _Grid(rules, box).read(inside + [_as_point(f, inside[0].height) for f in turned]):
+        if blocks := _Grid(_with_line_under_groups(rules, box), box).read(
+            inside + [_as_point(f, inside[0].height) for f in turned]
+        ):
             tables[placeholder(inside)] = blocks
             upright = [f for f in upright if not box.holds(f.centre, f.middle)]
             sideways = [f for f in sideways if f not in turned]
@@ -75,6 +86,20 @@ def _bounds(rules: Rules) -> Box:
     xs = [x for rule in rules.horizontal for x in (rule.start, rule.end)]
     ys = [y for rule in rules.vertical for y in (rule.start, rule.end)]
     return Box(min(xs), min(ys), max(xs), max(ys))
+
+
+def _with_line_under_groups(rules: Rules, box: Box) -> Rules:
+    """Where the lines between columns start below a row of headings, that row ends, ruled off or not."""
+    tops: dict[float, float] = {}
+    for post in rules.vertical:
+        tops.setdefault(post.at, post.start)
+    starts = Counter(
+        round(top) for top in tops.values() if all(abs(top - bar.at) > REACH for bar in rules.horizontal)
+    )
+    shared = [
+        Rule(top, box.left, box.right) for top, count in starts.items() if count > 1 and top > box.top + REACH
+    ]
+    return rules._replace(horizontal=sorted(rules.horizontal + sorted(shared)[:1]))
 
 
 def _area(box: Box) -> float:
@@ -123,7 +148,7 @@ class _Grid:
         start, end = divided[0], divided[-1] + 1
         while end < len(bands) and not _is_one_cell(bands[end]):
             end += 1
-        while start and not _is_one_cell(bands[start - 1]):
+        while start and not (_is_one_cell(bands[start - 1]) or _is_title(bands[start - 1], fragments)):
             start -= 1
         before, body, after = bands[:start], bands[start:end], bands[end:]
         if not _is_table(body):
@@ -147,6 +172,9 @@ class _Grid:
             separate = len(rows) > 1 and {row for row, _ in filled} == set(rows)
             if separate and not any(may_continue(fragment.text) for fragment in text) and rows[0]:
                 continue
+            if len(places) < len(rows) * len({column for _, column in places}):
+                # Blank corners that are open to a title are not part of it.
+                places = [place for place in places if place[0] in {row for row, _ in filled}]
             for row, column in places:
                 shown[row][column] = text
         return shown
@@ -183,6 +211,18 @@ def _is_one_cell(row: Row) -> bool:
     return len(_distinct(row)) == 1 and sum(map(bool, row)) > 0.8 * len(row)
 
 
+def _is_title(row: Row, table: list[Fragment]) -> bool:
+    return all(fragment.height > 1.3 * usual_height(table) for fragment in fragments_in(row))
+
+
+def _holds_columns(column: Iterable[Cell]) -> bool:
+    lines = [line for cell in _distinct(list(column)) for line in lines_of(cell)]
+    texts = (
+        [f for f in line if any(map(str.isalnum, f.text)) and not ITEM.match(f"{f.text} ")] for line in lines
+    )
+    return sum(len(line) > 1 for line in texts) >= max(3, 0.7 * len(lines))
+
+
 def _is_table(bands: list[Row]) -> bool:
     """Not a chart, a frame around columns of text, or a table with columns that no line divides."""
     cells = _distinct([cell for band in bands for cell in band])
@@ -191,7 +231,7 @@ def _is_table(bands: list[Row]) -> bool:
         any(b.left - a.right > 1.2 * a.height and len(a.text) > 3 for a, b in pairwise(line))
         for line in lines
     )
-    if undivided > max(1, 0.12 * len(lines)):
+    if undivided > max(1, 0.12 * len(lines)) or any(map(_holds_columns, zip(*bands, strict=True))):
         return False
     if len(bands) == 1:
         return lists_values(_lines_in(bands[0]))

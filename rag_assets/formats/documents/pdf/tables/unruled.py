@@ -15,6 +15,7 @@ from rag_assets.formats.documents.pdf.page import (
     joined,
     lines_of,
     may_continue,
+    rules_between,
 )
 from rag_assets.formats.documents.pdf.paragraphs import Paragraph
 from rag_assets.formats.documents.pdf.tables.alignment import (
@@ -23,6 +24,7 @@ from rag_assets.formats.documents.pdf.tables.alignment import (
     column_of,
     columns_of,
     covered,
+    parted,
     spanning_cells,
 )
 from rag_assets.formats.documents.pdf.tables.rows import fragments_in, lists_values, rows_from, stacked
@@ -36,11 +38,15 @@ from rag_assets.formats.documents.pdf.tables.table import (
 )
 
 MAX_HEADING_LINES = 5
+MAX_PLAIN_HEADING_BYTES = 25
 MAX_COLUMNS = 64
 # A new line is compared with this many of the table's last lines.
 RECENT_LINES = 12
 
 _MARKER = re.compile(r"[-–*o]|[\[(]?(?:\d{1,3}|[a-zA-Z]|[ivxIVX]+)[.)\]]|\d{1,2}(?:\.\d{1,2})+\.?|[⁰¹²³⁴-⁹]+")
+
+_EQUALS = re.compile(r"^(?:[=∼≈]|<-)(?: |$)| (?:=|<-)$")
+_FORMULA_NUMBER = re.compile(r"\(\d{1,2}(?:\.\d+)?\)")
 
 
 def unruled_tables(
@@ -49,7 +55,7 @@ def unruled_tables(
     """The tables under their placeholders, and the fragments that are in none."""
     tables: dict[Fragment, list[Paragraph | Table]] = {}
     used: set[Fragment] = set()
-    for lines in _stretches(lines_of(fragments)):
+    for lines in _stretches(lines_of(fragments), rules.horizontal):
         if table := _table(lines, rules.horizontal):
             inside = [fragment for line in lines for fragment in line]
             tables[placeholder(inside)] = [table]
@@ -66,7 +72,7 @@ def _has_cells(line: Line) -> bool:
     return not (worded and max(gaps) < 1.3 * line[0].height and max(gaps) - min(gaps) < 1)
 
 
-def _stretches(lines: list[Line]) -> Iterator[list[Line]]:
+def _stretches(lines: list[Line], rules: list[Rule]) -> Iterator[list[Line]]:
     """Runs of lines that may be a table."""
     start = taken = 0
     while start < len(lines):
@@ -76,7 +82,7 @@ def _stretches(lines: list[Line]) -> Iterator[list[Line]]:
         end = _end_of_stretch(lines, start)
         if sum(map(_has_cells, lines[start:end])) > 1:
             first = start
-            while first > max(taken, start - 2) and _stands_over(lines[first - 1], lines[first:end]):
+            while first > max(taken, start - 2) and _stands_over(lines[first - 1], lines[first:end], rules):
                 first -= 1
             yield lines[first:end]
             taken = end
@@ -91,7 +97,7 @@ def _end_of_stretch(lines: list[Line], start: int) -> int:
         line, height = lines[index], lines[index - 1][0].height
         gap = gap_between(lines[index - 1], line)
         wide = gap > max(height, median(gaps or [0]) + 0.7 * height)
-        if gap > 3.5 * height or not all(f.text for f in line) or line[0].height > 1.3 * height:
+        if gap > 3.5 * height or not all(f.text for f in line) or _is_set_otherwise(line, recent[-1], wide):
             break
         spans = [covered(fragment, columns) for fragment in line]
         if _has_cells(line):
@@ -117,15 +123,28 @@ def _end_of_stretch(lines: list[Line], start: int) -> int:
     return end
 
 
+def _is_set_otherwise(line: Line, row: Line, wide: bool) -> bool:
+    """As a section's heading is, or a program's text beside the table that it prints."""
+    own, other = joined(line), joined(row)
+    if own.height > (1.1 if wide and len(line) == 1 else 1.3) * other.height:
+        return True
+    leaves_code = other.monospaced and not any(fragment.monospaced for fragment in line)
+    return leaves_code or (wide and own.monospaced and not any(fragment.monospaced for fragment in row))
+
+
 def _differs(line: Line, spans: list[list[int]], wide: bool) -> bool:
     misplaced = sum(len(span) != 1 for span in spans) + len(spans) - len({tuple(span) for span in spans})
+    if not wide and misplaced == spans.count([]) == 1:
+        return False  # An indented label.
     return misplaced >= len(line) / (3 if wide else 2)
 
 
-def _stands_over(line: Line, table: list[Line]) -> bool:
+def _stands_over(line: Line, table: list[Line], rules: list[Rule]) -> bool:
     """Whether a single text is a heading over some of the columns, and not a caption or a title."""
     first_end = min(other[0].right for other in table if len(other) > 1)
     whole = joined(line)
+    if any(rule.start < first_end < whole.right < rule.end for rule in rules_between(line, table[0], rules)):
+        return False
     left, right = min(other[0].left for other in table), max(other[-1].right for other in table)
     titles_all = abs(whole.centre - (left + right) / 2) < 0.04 * (right - left)
     near = gap_between(line, table[0]) < whole.height and whole.height < 1.15 * table[0][0].height
@@ -142,11 +161,7 @@ def _table(lines: list[Line], rules: list[Rule]) -> Table | Paragraph | None:
         return None
     left, right = columns[0].left, columns[-1].right
     between = [
-        [
-            rule
-            for rule in rules
-            if upper[0].middle < rule.at < lower[0].middle and rule.start < right and left < rule.end
-        ]
+        [rule for rule in rules_between(upper, lower, rules) if rule.start < right and left < rule.end]
         for upper, lower in pairwise(lines)
     ]
     ruled = [sum(rule.end - rule.start for rule in rules) > 0.9 * (right - left) for rules in between]
@@ -154,7 +169,7 @@ def _table(lines: list[Line], rules: list[Rule]) -> Table | Paragraph | None:
     if count > 1 and len(lower := columns_of(lines[count - 1 :])) >= max(map(len, lines[:count])):
         columns = lower
     headings = [spanning_cells(line, columns, between[i]) for i, line in enumerate(lines[: count - 1])]
-    body = [cells_of(line, columns) for line in lines[count - 1 :]]
+    body = [cells_of(line, columns) for line in [parted(lines[count - 1], columns), *lines[count:]]]
     if count > 1 or ruled[0]:
         rows = [stacked([*headings, body[0]]), *_rows(body[1:], ruled[count:])]
     else:
@@ -172,6 +187,8 @@ def _lines_up(lines: list[Line], columns: list[Column]) -> bool:
         divided
     ):
         return False  # A list.
+    if _are_formulas(divided):
+        return False
     fragments = [fragment for line in divided for fragment in line]
     if sum(len(covered(fragment, columns)) > 1 for fragment in fragments) > 0.2 * len(fragments):
         return False
@@ -181,6 +198,12 @@ def _lines_up(lines: list[Line], columns: list[Column]) -> bool:
     return sum(map(_is_aligned, cells)) >= max(2, 0.6 * len(columns)) and not (
         len(cells) > 2 and all(map(is_prose, cells))
     )
+
+
+def _are_formulas(lines: list[Line]) -> bool:
+    equations = sum(any(_EQUALS.search(fragment.text) for fragment in line) for line in lines)
+    numbered = any(_FORMULA_NUMBER.fullmatch(line[-1].text) and "=" in joined(line).text for line in lines)
+    return numbered or equations >= len(lines) / 3
 
 
 def _is_aligned(column: list[Fragment]) -> bool:
@@ -206,6 +229,9 @@ def _count_heading_lines(lines: list[Row], ruled: list[bool]) -> int:
         return count + (spanning and count + 1 == first_values and count < most and ruled[count])
     count = 1
     while count < min(most, first_values) and any(lines[count][1:]):
+        cells = fragments_in(lines[count])
+        if is_bold(lines[0]) and any(not f.bold and f.length > MAX_PLAIN_HEADING_BYTES for f in cells):
+            break
         labels = sum(bool(line[0]) for line in lines[: count + 1])
         all_bold = all(map(is_bold, lines[: count + 1])) and not is_bold(lines[-1])
         if not (all_bold or (labels < 2 and first_values <= most)):
