@@ -77,6 +77,9 @@ def _fragment(words: list[Word], order: int) -> Fragment:
 def _main_word(words: list[Word]) -> Word:
     """One that stands on the line, in the line's own size."""
     longest = max(words, key=lambda word: len(word.text))
+    if len(alike := [word for word in words if word.style.size == longest.style.size]) < len(words) / 2:
+        # A lead-in in small capitals may be the longest word.
+        longest = max((word for word in words if word not in alike), key=lambda word: len(word.text))
     larger = (word for word in words if 1.1 < word.style.size / longest.style.size < 2)
     return next((word for word in larger if _shift(longest, word)), longest)
 

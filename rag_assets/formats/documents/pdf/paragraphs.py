@@ -13,6 +13,7 @@ MIN_WRAPPED_BYTES = 25
 
 ITEM = re.compile(r"[•◦▪●○■‣–*\uf000-\uf0ff-] |\[[x ]\] |\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)] ")
 SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]⁰¹²³⁴-⁹]*$")
+_CODE = re.compile(r"[={}<>#]|\w[(\[]")
 _LABELLED = re.compile(r"[^\W\da-z][\w #/-]{1,24}: ")
 _BROKEN_ADDRESS = re.compile(r"(?:://|://\S*[/=?&]|\w@)\n\S*[./=]\w")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef]{2}")
@@ -78,6 +79,8 @@ def _set_apart(upper: Fragment, lower: Fragment, usual_gap: float) -> bool:
 
 
 def _separator(upper: Fragment, lower: Fragment, usual_gap: float, margin: float) -> str:
+    if upper.monospaced and lower.monospaced and _CODE.search(upper.text):
+        return "\n\n" if _set_apart(upper, lower, usual_gap) else "\n"
     ends_sentence = SENTENCE_END.search(upper.text[-5:])
     full = upper.length >= MIN_WRAPPED_BYTES and not _next_word_fits(upper, lower, margin)
     runs_on = lower.text[0].islower() and not ends_sentence

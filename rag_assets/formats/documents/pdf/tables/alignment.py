@@ -59,12 +59,13 @@ def cells_of(line: Line, columns: list[Column]) -> Row:
 
 
 def parted(headings: Line, columns: list[Column]) -> Line:
-    """In typed reports, no more than a space may stand between two columns' headings."""
-    return [
-        word
-        for f in headings
-        for word in (_words(f) if f.monospaced and len(covered(f, columns)) > 1 else [f])
-    ]
+    """No more than a space may stand between two columns' headings."""
+    line: Line = []
+    for heading in headings:
+        count = len(covered(heading, columns))
+        crowded = count > 1 if heading.monospaced else count == len(heading.text.split()) > 2
+        line += _words(heading) if crowded else [heading]
+    return line
 
 
 def _words(fragment: Fragment) -> Line:

@@ -43,7 +43,9 @@ MAX_COLUMNS = 64
 # A new line is compared with this many of the table's last lines.
 RECENT_LINES = 12
 
-_MARKER = re.compile(r"[-–*o]|[\[(]?(?:\d{1,3}|[a-zA-Z]|[ivxIVX]+)[.)\]]|\d{1,2}(?:\.\d{1,2})+\.?|[⁰¹²³⁴-⁹]+")
+_MARKER = re.compile(
+    r"[-–*o+>]|#+|[\[(]?(?:\d{1,3}|[a-zA-Z]|[ivxIVX]+)[.)\]]|\d{1,2}(?:\.\d{1,2})+\.?|[⁰¹²³⁴-⁹]+"
+)
 
 _EQUALS = re.compile(r"^(?:[=∼≈]|<-)(?: |$)| (?:=|<-)$")
 _FORMULA_NUMBER = re.compile(r"\(\d{1,2}(?:\.\d+)?\)")
@@ -79,7 +81,7 @@ def _stretches(lines: list[Line], rules: list[Rule]) -> Iterator[list[Line]]:
         if not _has_cells(lines[start]):
             start += 1
             continue
-        end = _end_of_stretch(lines, start)
+        end = _end_of_stretch(lines, start, rules)
         if sum(map(_has_cells, lines[start:end])) > 1:
             first = start
             while first > max(taken, start - 2) and _stands_over(lines[first - 1], lines[first:end], rules):
@@ -89,7 +91,7 @@ def _stretches(lines: list[Line], rules: list[Rule]) -> Iterator[list[Line]]:
         start = end
 
 
-def _end_of_stretch(lines: list[Line], start: int) -> int:
+def _end_of_stretch(lines: list[Line], start: int, rules: list[Rule]) -> int:
     end = start + 1
     recent, gaps = [lines[start]], []
     columns = columns_of(recent)
@@ -98,6 +100,8 @@ def _end_of_stretch(lines: list[Line], start: int) -> int:
         gap = gap_between(lines[index - 1], line)
         wide = gap > max(height, median(gaps or [0]) + 0.7 * height)
         if gap > 3.5 * height or not all(f.text for f in line) or _is_set_otherwise(line, recent[-1], wide):
+            break
+        if wide and len(recent) > 2 and _is_ruled_off(lines[index - 1], line, columns, rules):
             break
         spans = [covered(fragment, columns) for fragment in line]
         if _has_cells(line):
@@ -123,6 +127,16 @@ def _end_of_stretch(lines: list[Line], start: int) -> int:
     return end
 
 
+def _is_ruled_off(last: Line, following: Line, columns: list[Column], rules: list[Rule]) -> bool:
+    """Whether a rule closes the table, and space follows it."""
+    return any(
+        start < columns[0].right
+        and columns[-1].left < end
+        and following[0].top - at > max(last[0].height, 2 * (at - last[0].bottom))
+        for at, start, end in rules_between(last, following, rules)
+    )
+
+
 def _is_set_otherwise(line: Line, row: Line, wide: bool) -> bool:
     """As a section's heading is, or a program's text beside the table that it prints."""
     own, other = joined(line), joined(row)
@@ -140,9 +154,18 @@ def _differs(line: Line, spans: list[list[int]], wide: bool) -> bool:
 
 
 def _stands_over(line: Line, table: list[Line], rules: list[Rule]) -> bool:
-    """Whether a single text is a heading over some of the columns, and not a caption or a title."""
+    """Whether a line that did not look like cells heads the columns, and is not a caption or a title."""
     first_end = min(other[0].right for other in table if len(other) > 1)
     whole = joined(line)
+    if (
+        len(line) > 2
+        and all(fragment.text for fragment in line)
+        and gap_between(line, table[0]) < whole.height
+    ):
+        columns = columns_of(table)
+        spans = [tuple(covered(fragment, columns)) for fragment in line]
+        if all(len(span) == 1 for span in spans) and len(set(spans)) == len(line) >= len(columns) - 1:
+            return True
     if any(rule.start < first_end < whole.right < rule.end for rule in rules_between(line, table[0], rules)):
         return False
     left, right = min(other[0].left for other in table), max(other[-1].right for other in table)
@@ -187,8 +210,16 @@ def _lines_up(lines: list[Line], columns: list[Column]) -> bool:
         divided
     ):
         return False  # A list.
-    if _are_formulas(divided):
+    sparse = sum(map(len, divided)) < 0.7 * len(divided) * len(columns)
+    numbered = any(_FORMULA_NUMBER.fullmatch(line[-1].text) for line in divided)
+    if _are_formulas(divided) or (sparse and len(divided) < 6 and numbered):
         return False
+    if (
+        len(divided) == 2
+        and not any(has_values([[f] for f in line]) for line in divided)
+        and (sparse or _runs_on(*divided))
+    ):
+        return False  # Justified text.
     fragments = [fragment for line in divided for fragment in line]
     if sum(len(covered(fragment, columns)) > 1 for fragment in fragments) > 0.2 * len(fragments):
         return False
@@ -198,6 +229,10 @@ def _lines_up(lines: list[Line], columns: list[Column]) -> bool:
     return sum(map(_is_aligned, cells)) >= max(2, 0.6 * len(columns)) and not (
         len(cells) > 2 and all(map(is_prose, cells))
     )
+
+
+def _runs_on(upper: Line, lower: Line) -> bool:
+    return may_continue(lower[0].text) and (may_continue(upper[-1].text) or upper[-1].text.endswith("-"))
 
 
 def _are_formulas(lines: list[Line]) -> bool:
