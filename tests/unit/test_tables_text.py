@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 
@@ -147,6 +148,68 @@ def test_an_unclear_column_names_the_setting_that_settles_it(read, before, after
     assert column(read, [after], remembered, **setting) == [value]
 
 
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_a_list_among_whole_numbers_stays_text(read, separator):
+    remembered = {}
+    column(read, ["1", "2"], remembered, separator)
+    for _ in range(2):
+        assert column(read, ["1", "3,4", "5,6"], remembered, separator) == [1, "3,4", "5,6"]
+    assert column(read, ["1", "3,4"], remembered, separator, decimal=",") == [1, 3.4]
+
+
+def test_a_comma_is_a_decimal_mark_where_there_is_evidence_of_one(read):
+    remembered = {}
+    read("id,floors,fee\na,1,2.5\n", remembered)
+    assert read('id,floors,fee\na,"3,4",2.5\n', remembered)[0].fields == {
+        "id": "a",
+        "floors": "3,4",
+        "fee": 2.5,
+    }
+    assert read("id;floors;fee\na;1;2,5\n", remembered)[0].fields["fee"] == 2.5
+    assert read('id,floors,fee\na,"3,4","2,5"\n', remembered)[0].fields == {
+        "id": "a",
+        "floors": 3.4,
+        "fee": 2.5,
+    }
+
+
+def test_thousands_on_a_first_load_are_numbers_or_name_the_setting(read):
+    assert column(read, ["12.50", "1,240"]) == [12.5, 1240]
+    assert column(read, ["12", "1,240", "1,240,000"]) == [12, 1240, 1240000]
+    assert column(read, ["12", "1,240"], decimal=".") == [12, 1240]
+    assert column(read, ["3,4", "101,102"]) == ["3,4", "101,102"]
+    with pytest.raises(InputError, match=r"'1,240' at line 3, column 'x'.*`decimal`.*string"):
+        read('id,x,fee\na,12,2.5\nb,"1,240",3\n')
+
+
+def test_another_key_gives_the_types_and_names_of_a_first_load(read):
+    remembered = {}
+    read("id,Code,open\n1,2,true\n", remembered)
+    text = "id,CODE,open\n1,2.0,true\n2,2.5,false\n"
+    assert read(text, remembered, key="code") == read(text, key="code")
+    assert read(text, remembered, key="code")[0].fields == {"id": 1, "code": "2.0", "open": True}
+
+
+@pytest.mark.parametrize("title", ["", "Fees\n", "Fees,\n\n", ",Fees\n"])
+def test_a_key_column_may_have_no_heading(read, title):
+    rows = read(title + ",fee\nFaro,2\n,3\nBeja,4\n", key="column_1")
+    assert rows[0].fields == {"column_1": "Faro", "fee": 2}
+    assert [row.key for row in rows] == [("Faro",), None, ("Beja",)]
+    with pytest.raises(InputError, match="'column_1' is missing"):
+        read("town,fee\nFaro,2\n,3\n", key="column_1")
+
+
+def test_a_gzipped_table_is_the_same_table(read):
+    packed = gzip.compress(PLAIN.encode())
+    assert tables.reader_for("Rows.CSV.GZ") == tables.reader_for("rows.csv")
+    assert read(packed, name="rows.csv.gz") == read(PLAIN, name="rows.csv.gz") == read(PLAIN)
+    assert read(gzip.compress(b'{"id": "a"}'), name="rows.jsonl.gz")[0].key == ("a",)
+    with pytest.raises(InputError, match="cut short"):
+        read(packed[:-9], name="rows.csv.gz")
+    with pytest.raises(InputError, match="max_unpacked_mb"):
+        read(gzip.compress(PLAIN.encode() * 20_000), name="rows.csv.gz", limits=Limits(max_unpacked_mb=1))
+
+
 def test_another_encoding_must_be_named(read):
     with pytest.raises(InputError, match="`encoding`"):
         read(PLAIN.encode("cp1252"))
@@ -210,7 +273,7 @@ def test_a_header_alone_is_a_table_with_no_rows(read):
         ('id,x\na,"open\nb,"shut"\n', {}, "line 2 is not closed"),
         (PLAIN.encode("utf-16-le"), {"encoding": "latin-1"}, "binary"),
         (PLAIN, {"types": {"fees": "number"}}, "Is it 'fee'"),
-        (PLAIN, {"name": "rows.ods"}, "Save it as .xlsx or .csv"),
+        (PLAIN, {"name": "rows.xlsb"}, "Save it as .xlsx or .csv"),
         (PLAIN * 20_000, {"limits": Limits(max_table_mb=1)}, "limits.max_table_mb"),
     ],
     ids=lambda value: str(value)[:20],

@@ -3,55 +3,64 @@
 import hashlib
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import IO, TypedDict
 from urllib.parse import unquote
 
 import fsspec
+from fsspec import AbstractFileSystem
 from fsspec.asyn import AsyncFileSystem
 
 from rag_assets.config.sources import Source
 from rag_assets.config.validation import map_strings
 from rag_assets.connectors.stores.base import FileInfo, FileStore
-from rag_assets.errors import SourceUnavailable
+from rag_assets.errors import RagAssetsError, SourceUnavailable
 
+BLOCK_BYTES = 1 << 20
 TAG_FIELDS = ("ETag", "etag", "md5Hash")
-SECRET_OPTION = re.compile("secret|pass|token|key|credential|authorization|connection_string", re.IGNORECASE)
+SECRET_OPTION = re.compile(
+    "secret|pass|token|key|credential|authorization|cookie|connection_string", re.IGNORECASE
+)
+# A signed URL's secret. Libraries quote it in their own spelling, so it is not looked for by value.
+URL_QUERY = re.compile(r"\?[^\s'\"=]+=[^\s'\"]*")
+
+
+class Details(TypedDict, total=False):
+    """What fsspec tells of a file. Each store has further keys."""
+
+    name: str
+    type: str
+    size: int | None
+    mtime: object
+    mimetype: str
 
 
 class Remote(FileStore):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        options = source.storage_options | {"skip_instance_cache": True, "use_listings_cache": False}
         with self._explained("opened"):
-            self._files, root = fsspec.core.url_to_fs(source.path, **options)
-            self._root: str = root.rstrip("/")
-            self._is_file = bool(self._root) and not source.path.endswith("/") and self._files.isfile(root)
+            self._files, self._root = self._connect()
 
-    def entries(self, wanted: Callable[[str], bool]) -> Iterator[FileInfo]:
+    def _connect(self) -> tuple[AbstractFileSystem, str]:
+        options = self.source.storage_options | {"skip_instance_cache": True, "use_listings_cache": False}
+        files, root = fsspec.core.url_to_fs(self.source.path, **options)
+        return files, root.rstrip("/")
+
+    def _list(self, wanted: Callable[[str], bool]) -> Iterator[FileInfo]:
         with self._explained("listed"):
             if self._is_file:
-                found = {self._root.rpartition("/")[2]: self._files.info(self._root)}
-            else:
-                # Walking leaves out a folder that cannot be listed, and its files would seem deleted.
-                strictly = {"on_error": "raise"} if _lists_by_walking(self._files) else {}
-                listing = self._files.find(self._root, detail=True, **strictly)
-                if not listing:
-                    self._files.info(self._root)
-                found = {name.removeprefix(self._root).lstrip("/"): info for name, info in listing.items()}
-        for location, info in found.items():
-            if self._is_file or (info["type"] == "file" and wanted(location)):
-                modified = info.get("mtime")
-                signature = f"{info['size']}:{modified}" if modified else None
-                yield FileInfo(location, info["size"] or 0, signature, _tag(info))
+                return iter([self._describe(self._root.rpartition("/")[2], self._files.info(self._root))])
+            found = dict(self._walk()) if _lists_by_walking(self._files) else self._find()
+            if not found and self._root:
+                self._files.info(self._root)
+        return (self._describe(name, details) for name, details in found.items() if wanted(name))
 
     def checksum(self, location: str) -> str:
         with self._explained("read"):
-            if tag := _tag(self._files.info(self._path(location))):
-                return tag
-            return hashlib.sha256(self._files.cat_file(self._path(location))).hexdigest()
+            return entity_tag(self._files.info(self._path(location))) or self._hash(location)
 
     @contextmanager
     def local_copy(self, location: str) -> Iterator[Path]:
@@ -61,6 +70,48 @@ class Remote(FileStore):
                 self._files.get_file(self._path(location), str(path))
             yield path
 
+    @cached_property
+    def _is_file(self) -> bool:
+        return bool(self._root) and not self.source.path.endswith("/") and self._files.isfile(self._root)
+
+    def _find(self) -> dict[str, Details]:
+        listing = self._files.find(self._root, detail=True)
+        return {self._location(name): found for name, found in listing.items() if found["type"] == "file"}
+
+    def _walk(self) -> Iterator[tuple[str, Details]]:
+        """fsspec's own walk leaves out a subfolder that cannot be listed, whose files would seem deleted."""
+        folders = [""]
+        while folders:
+            folder = folders.pop()
+            for details in self._files.ls(self._path(folder) if folder else self._root or "/", detail=True):
+                location = self._location(details["name"]).rstrip("/")
+                if details["type"] in ("file", "link"):
+                    yield location, details
+                elif details["type"] == "directory" and location != folder and self._may_hold_files(location):
+                    folders.append(location)
+
+    def _describe(self, location: str, details: Details) -> FileInfo:
+        if details["type"] == "link":
+            return FileInfo(
+                location, 0, None, problem="It is a symlink. Copy the file in, or add it to `exclude`."
+            )
+        signature = f"{details['size']}:{details['mtime']}" if details.get("mtime") else None
+        return FileInfo(location, details["size"] or 0, signature, entity_tag(details))
+
+    def _hash(self, location: str) -> str:
+        digest = hashlib.sha256()
+        with self._open(self._path(location)) as file:
+            while block := file.read(BLOCK_BYTES):
+                digest.update(block)
+        return digest.hexdigest()
+
+    def _open(self, path: str) -> IO[bytes]:
+        file: IO[bytes] = self._files.open(path, "rb")
+        return file
+
+    def _location(self, name: str) -> str:
+        return name.removeprefix(self._root).lstrip("/")
+
     def _path(self, location: str) -> str:
         return self._root if self._is_file else f"{self._root}/{location}"
 
@@ -68,8 +119,12 @@ class Remote(FileStore):
     def _explained(self, verb: str) -> Iterator[None]:
         try:
             yield
+        except RagAssetsError:
+            raise
         except Exception as error:  # each store raises its own kinds
-            cause = self._without_secrets(f"{type(error).__name__}: {error}").partition("\n")[0][:300]
+            # fsspec calls any failed HTTP request a missing file, and keeps the true cause behind it.
+            inner = (isinstance(error, FileNotFoundError) and error.__cause__) or error
+            cause = self._without_secrets(f"{type(inner).__name__}: {inner}").partition("\n")[0][:300]
             raise SourceUnavailable(
                 f"It cannot be {verb} ({cause}). Nothing was closed. "
                 "Check the source's `path`, its `storage_options` and the store."
@@ -85,15 +140,15 @@ class Remote(FileStore):
         map_strings(self.source.storage_options, collect)
         for secret in filter(None, secrets):
             message = message.replace(secret, "***").replace(unquote(secret), "***")
-        return message
+        return URL_QUERY.sub("?***", message)
 
 
-def _lists_by_walking(files: Any) -> bool:
-    """An object store lists a whole prefix in its own way, which raises and takes no `on_error`."""
+def _lists_by_walking(files: AbstractFileSystem) -> bool:
+    """An object store lists a whole prefix in its own way, which raises if any part fails."""
     if files.async_impl:
         return type(files)._find is AsyncFileSystem._find
-    return type(files).find is fsspec.AbstractFileSystem.find
+    return type(files).find is AbstractFileSystem.find
 
 
-def _tag(info: dict[str, Any]) -> str | None:
+def entity_tag(info: Mapping[str, object]) -> str | None:
     return next(("etag:" + str(info[field]).strip('"') for field in TAG_FIELDS if info.get(field)), None)

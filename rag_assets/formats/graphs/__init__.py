@@ -1,44 +1,43 @@
-"""Nodes and edges from files. A reader, and the libraries it needs, are imported on first use."""
+"""Nodes and edges from files. A new format is a module with a `read` function, and a line in `FORMATS`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from importlib import import_module
-from pathlib import Path, PurePath
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rag_assets.errors import InputError
-from rag_assets.formats.tables.limits import check_size
+from rag_assets.formats.tables.files import Format, format_of, opened, unzipped
+from rag_assets.registry import Registry
 
 if TYPE_CHECKING:
     from rag_assets.config.settings import Limits
     from rag_assets.config.sources import GraphSource
     from rag_assets.parsed import BadElement, Edge, Node
 
-# Each recipe is a module here with a `read` function, and a number that rises when it reads differently.
-RECIPES = {
-    ".csv": "csv/1",
-    ".tsv": "csv/1",
-    ".json": "json/1",
-    ".jsonl": "jsonl/1",
-    ".ndjson": "jsonl/1",
-    ".yaml": "yaml/1",
-    ".yml": "yaml/1",
+FORMATS = {
+    "csv": Format(1, ".csv .tsv"),
+    "json": Format(1, ".json"),
+    "jsonl": Format(1, ".jsonl .ndjson"),
+    "yaml": Format(1, ".yaml .yml"),
 }
+READERS: Registry[Callable[[Path, str, GraphSource, Limits], Iterator[Node | Edge | BadElement]]] = Registry(
+    "graph format", __name__, {name: f"{name}:read" for name in FORMATS}
+)
 
 
 def reader_for(name: str) -> str | None:
-    return RECIPES.get(PurePath(name).suffix.lower())
+    """The format and its version, like "csv/1"."""
+    format = format_of(name, FORMATS)
+    return format and f"{format}/{FORMATS[format].version}"
 
 
 def read_graph(
     path: Path, name: str, source: GraphSource, limits: Limits
 ) -> Iterator[Node | Edge | BadElement]:
-    """Every node and edge of a file."""
-    if not (recipe := reader_for(name)):
-        raise InputError(f"The file is not read as a graph. Save it as one of {', '.join(RECIPES)}.")
-    check_size(path, limits, "max_table_mb")
-    if not path.stat().st_size:
-        raise InputError("The file is empty. Export it again, or remove it.")
-    reader = import_module(f"{__name__}.{recipe.partition('/')[0]}")
-    yield from reader.read(path, name, source, limits)
+    """Every node and edge of a file. One that `path` names may be gzipped."""
+    if not (format := format_of(unzipped(name), FORMATS)):
+        suffixes = " ".join(format.suffixes for format in FORMATS.values())
+        raise InputError(f"The file is not read as a graph. Save it as one of {suffixes}.")
+    with opened(path, name, limits) as (plain_path, plain_name):
+        yield from READERS.load(format)(plain_path, plain_name, source, limits)

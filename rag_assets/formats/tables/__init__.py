@@ -1,60 +1,55 @@
-"""Rows from files and queries. A reader, and the libraries it needs, are imported on first use."""
+"""Rows from files. A new format is a module here with a `read` function, and a line in `FORMATS`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from importlib import import_module
-from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from rag_assets.errors import InputError
-from rag_assets.formats.tables.limits import check_size
+from rag_assets.formats.tables.files import Format, format_of, opened
+from rag_assets.registry import Registry
 
 if TYPE_CHECKING:
     from rag_assets.config.settings import Limits
     from rag_assets.config.sources import TableSource
-    from rag_assets.parsed import BadRow, Row
+    from rag_assets.parsed import BadRow, Json, Row
 
-# Each recipe is a module here with a `read` function, and a number that rises when it reads differently.
-RECIPES = {
-    ".csv": "csv/1",
-    ".tsv": "csv/1",
-    ".tab": "csv/1",
-    ".txt": "csv/1",
-    ".xlsx": "xlsx/1",
-    ".xlsm": "xlsx/1",
-    ".parquet": "parquet/1",
-    ".jsonl": "jsonl/1",
-    ".ndjson": "jsonl/1",
-    ".xls": "unsupported/1",
-    ".xlsb": "unsupported/1",
-    ".ods": "unsupported/1",
+FORMATS = {
+    "csv": Format(2, ".csv .tsv .tab .txt .csv.gz .tsv.gz .tab.gz"),
+    "jsonl": Format(1, ".jsonl .ndjson .jsonl.gz .ndjson.gz"),
+    "ods": Format(1, ".ods"),
+    "parquet": Format(1, ".parquet"),
+    "unsupported": Format(1, ".xlsb"),
+    "xls": Format(1, ".xls"),
+    "xlsx": Format(2, ".xlsx .xlsm"),
 }
+READERS: Registry[Callable[[Path, str, TableSource, Limits, Json], Iterator[Row | BadRow]]] = Registry(
+    "table format", __name__, {name: f"{name}:read" for name in FORMATS}
+)
 
 
 def reader_for(name: str) -> str | None:
-    return RECIPES.get(PurePath(name).suffix.lower())
+    """The format and its version, like "csv/2"."""
+    format = format_of(name, FORMATS)
+    return format and f"{format}/{FORMATS[format].version}"
 
 
 def read_table(
-    path: Path, name: str, source: TableSource, limits: Limits, remembered: dict[str, Any]
+    path: Path, name: str, source: TableSource, limits: Limits, remembered: Json
 ) -> Iterator[Row | BadRow]:
     """Every row of a file. `remembered` gains the columns' spellings and types, for the next reading."""
-    recipe = reader_for(name) or "unsupported"
-    check_size(path, limits, "max_table_mb")
-    if not path.stat().st_size:
-        raise InputError("The file is empty. Export the table again.")
-    reader = import_module(f"{__name__}.{recipe.partition('/')[0]}")
-    yield from reader.read(path, name, source, limits, remembered)
+    read = READERS.load(format_of(name, FORMATS) or "unsupported")
+    with opened(path, name, limits) as (plain_path, plain_name):
+        yield from read(plain_path, plain_name, source, limits, remembered)
 
 
-def read_query(source: TableSource, remembered: dict[str, Any]) -> Iterator[Row | BadRow]:
+def read_query(source: TableSource, remembered: Json) -> Iterator[Row | BadRow]:
     from rag_assets.formats.tables import query
 
     return query.read(source, remembered)
 
 
-def run_query(url: str, query: str) -> list[dict[str, Any]]:
+def run_query(url: str, query: str) -> list[Json]:
     """The whole of a small result, as JSON-safe values."""
     from rag_assets.formats.tables.query import fetch_all
 

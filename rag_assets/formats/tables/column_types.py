@@ -1,6 +1,7 @@
 """Decides how each column is read: as declared, else as remembered, else as its cells allow."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rag_assets.config.sources import TableSource
 from rag_assets.errors import InputError
@@ -34,6 +35,18 @@ class Reading:
     local_dates: bool = False
 
 
+class Past(NamedTuple):
+    """The columns whose type is declared, those that had no type, and those that never had a fraction."""
+
+    declared: set[str]
+    first_seen: set[str]
+    whole: set[str]
+
+
+def shows_fractions(tally: Tally, mark: str) -> bool:
+    return bool(tally.count(*SURE_MARK[mark], UNSURE_MARK[mark]))
+
+
 def infer_type(tally: Tally, source: TableSource, usual_mark: str, is_key: bool) -> str | None:
     """The type that every cell fits without loss. None if it is too early to tell."""
     if not tally.counts:
@@ -48,30 +61,32 @@ def infer_type(tally: Tally, source: TableSource, usual_mark: str, is_key: bool)
         return WHOLE_KEY if tally.only("integer") else "string"
     if tally.only("boolean"):
         return "boolean"
-    numeric = ["integer", "point", "point_or_thousands"]
-    if source.decimal or usual_mark == ",":
-        numeric += ["comma_or_thousands", *SURE_MARK[source.decimal or usual_mark]]
-    if source.decimal == "," or tally.count(*SURE_MARK[","]):
-        numeric.remove("point")
-    return "number" if tally.only(*numeric) else "string"
+    marks = [source.decimal] if source.decimal else {".", usual_mark}
+    is_number = any(tally.only("integer", *UNSURE_MARK.values(), *SURE_MARK[mark]) for mark in marks)
+    return "number" if is_number else "string"
 
 
 def plan_readings(
-    types: dict[str, str], declared: set[str], tallies: dict[str, Tally], source: TableSource, usual_mark: str
+    types: dict[str, str], past: Past, tallies: dict[str, Tally], source: TableSource, usual_mark: str
 ) -> dict[str, Reading]:
     """Columns lend each other evidence of the file's decimal mark and date order."""
-    numbers = [tallies[name] for name, kind in types.items() if kind == "number"]
-    marks = {mark for mark, shapes in SURE_MARK.items() for tally in numbers if tally.count(*shapes)}
+    numbers = {name: tallies[name] for name, kind in types.items() if kind == "number"}
+    # Among whole numbers, "3,4" is more likely a list than the first fraction, so it is no evidence.
+    lists = past.whole if usual_mark == "." else set()
+    numbers |= {name: numbers[name].without("comma") for name in lists & numbers.keys()}
+    marks = {mark for mark, shapes in SURE_MARK.items() for t in numbers.values() if t.count(*shapes)}
     days = [tallies[name] for name, kind in types.items() if kind.startswith("date")]
     orders = {order for tally in days if tally.mostly(*LOCAL_DATES) for order in _evident_orders(tally)}
 
     readings = {}
     for name, kind in types.items():
-        tally, is_declared = tallies[name], name in declared
+        tally, is_declared = tallies[name], name in past.declared
         if not is_declared:
             _refuse_changed_spelling(name, kind, tally)
         if kind == "number":
-            mark = source.decimal or _decimal_mark(name, tally, marks, usual_mark)
+            # Nor does another column's 2.5 show that a new column's "101,102" is a number.
+            lent = set() if name in past.first_seen and usual_mark == "." else marks
+            mark = source.decimal or _decimal_mark(name, numbers[name], lent, usual_mark)
             readings[name] = Reading(kind, is_declared, mark=mark)
         elif kind.startswith("date") and (is_declared or source.date_order or tally.mostly(*LOCAL_DATES)):
             order = source.date_order or _date_order(name, tally, orders)
@@ -97,7 +112,8 @@ def _decimal_mark(name: str, tally: Tally, file_marks: set[str], usual: str) -> 
     raise _unclear(
         name,
         tally.example(*UNSURE_MARK.values()),
-        'may have decimals or thousands. Set `decimal` to "." or ","',
+        f'may have decimals or thousands. Set `decimal` to "." or ",", '
+        f"or for text `types: {{{name}: string}}`",
     )
 
 

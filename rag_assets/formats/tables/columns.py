@@ -20,7 +20,24 @@ def fold(heading: str) -> str:
 
 
 def has_key(headings: Iterable[str], source: TableSource) -> bool:
-    return set(map(fold, source.key)) <= set(map(fold, headings))
+    return set(map(fold, source.key)) <= set(map(fold, _numbered(headings)))
+
+
+def key_positions(headings: Iterable[str], source: TableSource) -> list[int]:
+    given = [tidy(heading) for heading in headings]
+    return [
+        _key_position(given if _positions(given, tidy(key)) else _numbered(given), tidy(key))
+        for key in source.key
+    ]
+
+
+def known_spellings(source: TableSource, remembered: Json) -> list[str]:
+    """Under another key every row is a new record, so nothing that was remembered need be kept to."""
+    key = list(map(fold, source.key))
+    if remembered.setdefault("key", key) != key:
+        remembered.update(key=key, columns=[], types={}, has_fractions={})
+    spellings: list[str] = remembered.setdefault("columns", [])
+    return spellings
 
 
 def missing_key(headings: Sequence[str], source: TableSource, advice: str = "") -> InputError:
@@ -31,6 +48,8 @@ def missing_key(headings: Sequence[str], source: TableSource, advice: str = "") 
     nearest = "".join(
         f" The nearest is {quoted(found[name])}." for name in get_close_matches(fold(missing), found, 1, 0.4)
     )
+    if found and not tidy(headings[0]):
+        nearest += " A first column with no heading is 'column_1'."
     return InputError(
         f"The key column {missing!r} is missing. The columns are {listed}{more}.{nearest} "
         f"Correct the header or the source's `key`{advice}."
@@ -44,10 +63,10 @@ class Columns:
         if not has_key(headings, source):
             raise missing_key(headings, source)
         given = [tidy(heading) for heading in headings]
-        spellings: list[str] = remembered.setdefault("columns", [])
+        spellings = known_spellings(source, remembered)
         self.names = _field_names(given, [*spellings, *map(tidy, source.key)])
         self.unnamed = [self.names[index] for index, heading in enumerate(given) if not heading]
-        self.key = [_key_position(given, tidy(key)) for key in source.key]
+        self.key = key_positions(given, source)
         known = set(spellings)
         spellings.extend(name for name in self.names if name not in known)
         self.declared = self._declared_types(source, spellings)
@@ -73,6 +92,10 @@ class Columns:
                     raise InputError(f"`types` names {name!r}, which is not a column. Is it {nearest!r}?")
         # Keys stay strings, though a date among them has one spelling.
         return {index: kind for index, kind in declared.items() if index not in self.key or kind == "date"}
+
+
+def _numbered(headings: Iterable[str]) -> list[str]:
+    return [tidy(heading) or f"column_{position}" for position, heading in enumerate(headings, 1)]
 
 
 def _positions(names: list[str], wanted: str) -> list[int]:

@@ -22,6 +22,7 @@ def read(
         split_rows(path, source.encoding, delimiter),
         # Spreadsheets separate with semicolons where the comma is the decimal mark.
         usual_mark="," if delimiter == ";" else ".",
-        advice=f", or set `delimiter` if cells are not separated by {delimiter!r}",
+        advice=f", set `delimiter` if cells are not separated by {delimiter!r}, "
+        "or `exclude` a file that is no table",
     )
     return read_grid(grid, source, remembered)

@@ -8,11 +8,19 @@ from tempfile import TemporaryFile
 from rag_assets.config.sources import TableSource
 from rag_assets.errors import InputError
 from rag_assets.formats.tables.batches import Batch, gather, load, save
-from rag_assets.formats.tables.column_types import WHOLE_KEY, Reading, infer_type, plan_readings
+from rag_assets.formats.tables.column_types import (
+    WHOLE_KEY,
+    Past,
+    Reading,
+    infer_type,
+    plan_readings,
+    shows_fractions,
+)
 from rag_assets.formats.tables.columns import Columns, has_key, missing_key
 from rag_assets.formats.tables.conversion import convert
 from rag_assets.formats.tables.delimited import HEAD_ROWS, Line, allowed_widths
 from rag_assets.formats.tables.shapes import Tally
+from rag_assets.formats.tables.values import clean_text
 from rag_assets.parsed import BadRow, Json, Row
 
 # As many as a spreadsheet has.
@@ -23,11 +31,15 @@ KEY_TYPES = {"number": WHOLE_KEY, "boolean": "string"}
 @dataclass(frozen=True)
 class Grid:
     lines: Iterator[Line]
+    # Where it is already known, as in a workbook.
+    header: Line | None = None
     usual_mark: str = "."
     # The mark with which a workbook's own fractions were spelled, so that none of them is ambiguous.
     sure_mark: str | None = None
     # The type that a workbook gives to a column, by position.
     cell_types: dict[int, str] = field(default_factory=dict)
+    # In order of line, the cells that a workbook displays with more than their value, by position.
+    shown: Iterator[tuple[int, dict[int, str]]] | None = None
     # What else to check when the key is missing.
     advice: str = ""
 
@@ -36,7 +48,13 @@ def find_header(head: list[Line], source: TableSource) -> Line | None:
     """The first row that names the key, passing over a title that happens to do so."""
     candidates = [line for line in head if has_key(line.cells, source)]
     widest = max(map(_filled, head), default=0)
-    return next((line for line in candidates if _filled(line) * 2 > widest), next(iter(candidates), None))
+    named = [line for line in candidates if has_key(filter(str.strip, line.cells), source)]
+    if named or not candidates:
+        return next((line for line in named if _filled(line) * 2 > widest), next(iter(named), None))
+    # The key has no heading, so it is empty in titles too, and in any row that lacks it.
+    first_full = next((line for line in head if _filled(line) * 2 > widest), head[-1])
+    above = [line for line in candidates if line.number <= first_full.number]
+    return above[-1] if above and (_filled(above[-1]) + len(source.key)) * 2 > widest else None
 
 
 def likely_header(head: list[Line]) -> list[str]:
@@ -47,7 +65,7 @@ def likely_header(head: list[Line]) -> list[str]:
 def read_grid(grid: Grid, source: TableSource, remembered: Json) -> Iterator[Row | BadRow]:
     source = source.model_copy(update={"decimal": source.decimal or grid.sure_mark})
     head = list(islice(grid.lines, HEAD_ROWS))
-    if not (header := find_header(head, source)):
+    if not (header := grid.header or find_header(head, source)):
         raise missing_key(likely_header(head), source, grid.advice)
     if len(header.cells) > MAX_COLUMNS:
         raise InputError(f"The header has more than {MAX_COLUMNS:,} columns. Write one row a line.")
@@ -55,9 +73,21 @@ def read_grid(grid: Grid, source: TableSource, remembered: Json) -> Iterator[Row
     widths = allowed_widths(header.cells, [line for line in head if line.number > header.number])
     with TemporaryFile() as spool:
         batches = save(gather(chain(head, grid.lines), header, widths, columns), spool)
-        readings = _settle_types(batches, grid, columns, source, remembered.setdefault("types", {}))
-        for batch in load(spool):
-            yield from _rows(batch, columns, readings)
+        readings = _settle_types(batches, grid, columns, source, remembered)
+        rows = chain.from_iterable(_rows(batch, columns, readings) for batch in load(spool))
+        yield from _with_shown(rows, grid.shown, columns.names) if grid.shown else rows
+
+
+def _with_shown(
+    rows: Iterator[Row | BadRow], shown: Iterator[tuple[int, dict[int, str]]], names: list[str]
+) -> Iterator[Row | BadRow]:
+    line, cells = 0, dict[int, str]()
+    for row in rows:
+        while line < row.line:
+            line, cells = next(shown, (row.line, {}))
+        if cells and line == row.line and isinstance(row, Row):
+            row = row._replace(shown={names[index]: clean_text(text) for index, text in cells.items()})
+        yield row
 
 
 def _filled(line: Line) -> int:
@@ -65,21 +95,28 @@ def _filled(line: Line) -> int:
 
 
 def _settle_types(
-    batches: Iterator[Batch], grid: Grid, columns: Columns, source: TableSource, remembered: dict[str, str]
+    batches: Iterator[Batch], grid: Grid, columns: Columns, source: TableSource, remembered: Json
 ) -> list[Reading]:
+    known_types: dict[str, str] = remembered.setdefault("types", {})
+    has_fractions: dict[str, bool] = remembered.setdefault("has_fractions", {})
     types: dict[str, str] = {}
     for index, name in enumerate(columns.names):
-        if known := columns.declared.get(index) or remembered.get(name) or grid.cell_types.get(index):
+        if known := columns.declared.get(index) or known_types.get(name) or grid.cell_types.get(index):
             types[name] = KEY_TYPES.get(known, known) if index in columns.key else known
 
     tallies = _tally(batches, columns.names, types)
+    first_seen = set(columns.names) - set(types)
     for index, name in enumerate(columns.names):
         inferred = infer_type(tallies[name], source, grid.usual_mark, index in columns.key)
         if inferred and name not in types:
             types[name] = inferred
     declared = {columns.names[index] for index in columns.declared}
-    readings = plan_readings(types, declared, tallies, source, grid.usual_mark)
-    remembered.update(types)
+    whole = {name for name, found in has_fractions.items() if not found}
+    readings = plan_readings(types, Past(declared, first_seen, whole), tallies, source, grid.usual_mark)
+    known_types.update(types)
+    for name, reading in readings.items():
+        if reading.type == "number" and tallies[name].counts:
+            has_fractions[name] = has_fractions.get(name) or shows_fractions(tallies[name], reading.mark)
     return [readings.get(name, Reading()) for name in columns.names]
 
 

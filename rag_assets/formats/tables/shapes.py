@@ -73,6 +73,9 @@ class Tally:
                     self._note("lossy", long[[parse_number(c, DECIMAL_MARKS[shape]) is None for c in long]])
         self._note("text", rest)
 
+    def without(self, shape: str) -> "Tally":
+        return Tally(self.counts - Counter({shape: self.counts[shape]}), self.examples)
+
     def count(self, *shapes: str) -> int:
         return sum(self.counts[shape] for shape in shapes)
 
