@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict, PlainSerializer
 
 Kind = Literal["document", "structured", "node", "edge"]
-Mode = Literal["hybrid", "vector", "lexical"]
+Mode = Literal["hybrid", "vector", "lexical", "graph"]
 Direction = Literal["both", "out", "in"]
 Timestamp = Annotated[datetime, PlainSerializer(datetime.isoformat, str, when_used="json")]
 
@@ -96,6 +96,8 @@ class Neighbor(Model):
 
 
 class Hit(Model):
+    """`score` only orders one search's hits. `relevance`, from a reranker, means the same in every search."""
+
     chunk_id: UUID
     record_id: str
     logical_id: str
@@ -110,6 +112,10 @@ class Hit(Model):
     valid_from: Timestamp
     valid_to: Timestamp | None
     neighbors: list[Neighbor] | None = None
+    url: str | None = None
+    context: str | None = None
+    via: str | None = None
+    relevance: float | None = None
 
 
 class Lineage(Model):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -34,6 +35,7 @@ from rag_assets.retrieval.graph import walk
 from rag_assets.retrieval.reader import Reader, as_limit, as_text
 from rag_assets.retrieval.search import MODEL_CHANGED, Question, Searcher
 from rag_assets.store.queries.history import changes_after
+from rag_assets.store.queries.search import names_of_searchable_records
 from rag_assets.times import Time
 
 Item = TypeVar("Item")
@@ -58,13 +60,34 @@ class Viewer:
         mode: Mode = "hybrid",
         k: int = 8,
         as_of: Time | None = None,
+        known_at: Time | None = None,
         tags: Sequence[str] = (),
         sources: Sequence[str] = (),
         where: Mapping[str, Any] | None = None,
         expand: bool = False,
+        context: int = 0,
+        max_per_record: int | None = None,
+        distinct: bool = False,
+        rerank: bool = True,
+        min_relevance: float | None = None,
     ) -> list[Hit]:
         """A hit has all of `tags`, comes from any of `sources`, and matches every key of `where`."""
-        question = Question(query, mode, k, as_of, tags, sources, where, expand)
+        question = Question(
+            query,
+            mode,
+            k,
+            as_of=as_of,
+            known_at=known_at,
+            tags=tags,
+            sources=sources,
+            where=where,
+            expand=expand,
+            context=context,
+            max_per_record=max_per_record,
+            distinct=distinct,
+            rerank=rerank,
+            min_relevance=min_relevance,
+        )
         try:
             return self._searcher.search(self._reader(tenant), question)
         except DatabaseError as error:
@@ -183,17 +206,16 @@ class Viewer:
         queries: str | os.PathLike[str],
         tenant: TenantName = None,
         *,
-        modes: Sequence[Mode] = ("lexical", "vector", "hybrid"),
+        modes: Sequence[Mode] = ("lexical", "vector", "hybrid", "graph"),
         k: int = 10,
+        rerank: bool = True,
     ) -> Evaluation:
+        """With a reranker, each mode is scored twice: as "hybrid", say, and as "hybrid+rerank"."""
         reader = self._reader(tenant)
         with reader.transaction(one_snapshot=True) as db:
-            records = db.all("names_of_searchable_records")
-
-        def search(query: str, mode: Mode, hits: int) -> list[Hit]:
-            return self._searcher.search(reader, Question(query, mode, hits, may_degrade=False))
-
-        return evaluate(Path(queries), search, records, modes, k)
+            records = names_of_searchable_records(db)
+        search = partial(self._searcher.search, reader)
+        return evaluate(Path(queries), search, records, modes, k, rerank and self._searcher.can_rerank)
 
     def status(self, tenant: TenantName = None) -> Status:
         return Status(tenants={entry.name: health.status(entry) for entry in self._entries(tenant)})

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 from rag_assets.errors import UsageError
 
-MODES = ["hybrid", "vector", "lexical"]
+MODES = ["hybrid", "vector", "lexical", "graph"]
 KINDS = ["document", "structured", "node", "edge"]
 
 
@@ -92,9 +92,21 @@ def _add_searching(commands: Any) -> None:
     search.add("--mode", choices=MODES, default="hybrid")
     search.add("-k", type=int, default=8, help="how many hits (default: 8)")
     search.as_of()
+    search.known_at()
     search.add("--tag", action="append", default=[], help="if repeated, a hit has them all")
     search.add("--source", action="append", default=[], help="if repeated, a hit is from any")
-    search.add("--where", action="append", default=[], metavar="KEY=VALUE", help="metadata, or a row's field")
+    search.add(
+        "--where",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="metadata, or a row's field; also with !=, >, >=, < and <=",
+    )
+    search.add("--context", type=int, default=0, metavar="N", help="add N chunks on either side of each hit")
+    search.add("--max-per-record", type=int, metavar="N", help="at most N hits from one record")
+    search.flag("--distinct", "one hit for each identical text")
+    search.flag("--no-rerank", "do without the configured reranker")
+    search.add("--min-relevance", type=float, metavar="R", help="leave out hits below R, from 0 to 1")
     search.flag("--expand", "add each hit's neighbours in the graph")
 
     scoring = Command(commands, "eval", "searching:evaluate", "score searches against known answers")
@@ -103,6 +115,7 @@ def _add_searching(commands: Any) -> None:
     scoring.viewer()
     scoring.add("--mode", choices=MODES, action="append", help="default: each")
     scoring.add("-k", type=int, default=10, help="how many documents count (default: 10)")
+    scoring.flag("--no-rerank", "score each mode only without the configured reranker")
 
     mcp = Command(commands, "mcp", "serving:mcp", "serve one tenant to an agent, read-only, on stdio")
     mcp.tenant()

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from rag_assets.cli.output import cell, show, table, warn
 from rag_assets.cli.viewing import open_viewer
-from rag_assets.errors import UsageError
 from rag_assets.models import Evaluation, Hit
+from rag_assets.retrieval.conditions import parse_conditions
 
 
 def search(arguments: Namespace) -> None:
@@ -18,10 +18,16 @@ def search(arguments: Namespace) -> None:
             mode=arguments.mode,
             k=arguments.k,
             as_of=arguments.as_of,
+            known_at=arguments.known_at,
             tags=arguments.tag,
             sources=arguments.source,
-            where=_conditions(arguments.where),
+            where=parse_conditions(arguments.where),
             expand=arguments.expand,
+            context=arguments.context,
+            max_per_record=arguments.max_per_record,
+            distinct=arguments.distinct,
+            rerank=not arguments.no_rerank,
+            min_relevance=arguments.min_relevance,
         )
     show(arguments, hits, _hit_lines)
     if not hits and (arguments.tag or arguments.source or arguments.where):
@@ -31,20 +37,12 @@ def search(arguments: Namespace) -> None:
 def evaluate(arguments: Namespace) -> None:
     with open_viewer(arguments) as kb:
         modes = {"modes": arguments.mode} if arguments.mode else {}
-        evaluation = kb.eval(arguments.queries, arguments.tenant, k=arguments.k, **modes)
+        evaluation = kb.eval(
+            arguments.queries, arguments.tenant, k=arguments.k, rerank=not arguments.no_rerank, **modes
+        )
     show(arguments, evaluation, _score_lines)
     if unknown := evaluation.unknown_documents:
         warn(f"{len(unknown)} relevant documents are unknown, such as {unknown[0]}, and count as missed.")
-
-
-def _conditions(given: list[str]) -> dict[str, list[str]]:
-    conditions: dict[str, list[str]] = {}
-    for condition in given:
-        key, equals, value = condition.partition("=")
-        if not (key.strip() and equals):
-            raise UsageError(f"--where {condition!r} is not a condition. Write it like audience=staff.")
-        conditions.setdefault(key.strip(), []).append(value.strip())
-    return conditions
 
 
 def _hit_lines(hits: list[Hit]) -> Iterator[str]:
@@ -59,11 +57,18 @@ def _hit_lines(hits: list[Hit]) -> Iterator[str]:
         ]
         yield f"{rank}. {cell(' > '.join(map(str, filter(None, citation))))}"
         until = f" to {cell(hit.valid_to)}" if hit.valid_to else ""
-        yield f"   {cell(hit.record_id)}, from {cell(hit.valid_from)}{until}, score {hit.score:.3f}"
+        scores = f"score {hit.score:.3f}" + (
+            "" if hit.relevance is None else f", relevance {hit.relevance:.3f}"
+        )
+        yield f"   {cell(hit.record_id)}, from {cell(hit.valid_from)}{until}, {scores}"
         yield f"   chunk {hit.chunk_id}"
+        if hit.url:
+            yield f"   {cell(hit.url)}"
+        if hit.via:
+            yield f"   via {cell(hit.via)}"
         if hit.neighbors:
             yield f"   neighbours: {cell(', '.join(neighbor.logical_id for neighbor in hit.neighbors))}"
-        yield textwrap.indent(hit.content, "   | ", lambda _: True) + "\n"
+        yield textwrap.indent(hit.context or hit.content, "   | ", lambda _: True) + "\n"
 
 
 def _score_lines(evaluation: Evaluation) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -10,6 +11,8 @@ from typing import Any, NamedTuple
 from rag_assets.errors import InputError, UsageError
 from rag_assets.formats.documents.characters import decode
 from rag_assets.models import Evaluation, Hit, Mode, Scores
+from rag_assets.retrieval.search import Question
+from rag_assets.store.queries.search import RecordNames
 
 # A document's best chunk gives its rank, so many more chunks than documents are fetched.
 CHUNKS_PER_DOCUMENT = 5
@@ -23,28 +26,27 @@ class Case(NamedTuple):
 
 def evaluate(
     path: Path,
-    search: Callable[[str, Mode, int], list[Hit]],
-    records: Iterable[Any],
+    search: Callable[[Question], list[Hit]],
+    records: Iterable[RecordNames],
     modes: Sequence[Mode],
     k: int,
+    rerank: bool,
 ) -> Evaluation:
     """A relevant document is named by its logical id, its path, or its source and path."""
     cases = _read_cases(path)
     ids = {name: record.logical_id for record in records for name in _names(record)}
+
+    def score_case(case: Case, mode: Mode, reranked: bool) -> tuple[float, float, float]:
+        hits = search(Question(case.query, mode, k * CHUNKS_PER_DOCUMENT, rerank=reranked, may_degrade=False))
+        ranking = list(dict.fromkeys(hit.logical_id for hit in hits))[:k]
+        return score(ranking, {ids.get(name, name): grade for name, grade in case.grades.items()}, k)
+
     scores = {}
-    for mode in modes:
-        per_case = [
-            score(
-                list(
-                    dict.fromkeys(hit.logical_id for hit in search(case.query, mode, k * CHUNKS_PER_DOCUMENT))
-                )[:k],
-                {ids.get(name, name): grade for name, grade in case.grades.items()},
-                k,
-            )
-            for case in cases
-        ]
-        ndcg, recall, mrr = map(fmean, zip(*per_case, strict=True))
-        scores[str(mode)] = Scores(ndcg=ndcg, recall=recall, mrr=mrr)
+    for mode, reranked in product(modes, (False, True) if rerank else (False,)):
+        ndcg, recall, mrr = map(
+            fmean, zip(*(score_case(case, mode, reranked) for case in cases), strict=True)
+        )
+        scores[f"{mode}+rerank" if reranked else mode] = Scores(ndcg=ndcg, recall=recall, mrr=mrr)
     unknown = sorted({name for case in cases for name in case.grades} - ids.keys())
     return Evaluation(queries=len(cases), k=k, modes=scores, unknown_documents=unknown)
 
@@ -64,9 +66,10 @@ def score(ranking: list[str], grades: dict[str, float], k: int) -> tuple[float, 
     )
 
 
-def _names(record: Any) -> list[str]:
-    paths = [record.source_path, f"{record.source}/{record.source_path}"] if record.kind == "document" else []
-    return [*paths, record.logical_id]
+def _names(record: RecordNames) -> list[str]:
+    if record.kind == "document" and record.source_path:
+        return [record.source_path, f"{record.source}/{record.source_path}", record.logical_id]
+    return [record.logical_id]
 
 
 def _read_cases(path: Path) -> list[Case]:

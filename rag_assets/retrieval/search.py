@@ -1,28 +1,34 @@
-"""Embeds a query with the served model and calls `rag_search`, which does the ranking."""
+"""Embeds a query with the served model, calls `rag_search`, which does the ranking, and reranks its hits."""
 
 import logging
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from pathlib import Path
 from typing import Any, get_args
 
 from pgvector import Vector
 
 from rag_assets.config.embedding import Embedding
+from rag_assets.config.rerank import Rerank
 from rag_assets.digests import digest
-from rag_assets.errors import EmbeddingUnavailable, UsageError
+from rag_assets.errors import DatabaseError, EmbeddingUnavailable, RerankUnavailable, UsageError
 from rag_assets.models import Hit, Mode
-from rag_assets.providers import Embedder, open_embedder
+from rag_assets.providers import Embedder, open_embedder, open_reranker
+from rag_assets.retrieval.conditions import as_filter
 from rag_assets.retrieval.graph import walk
 from rag_assets.retrieval.reader import Reader, as_text
+from rag_assets.retrieval.reranking import reranked
+from rag_assets.store.queries import search as queries
 from rag_assets.times import Time
 
 log = logging.getLogger("rag_assets")
 LONGEST_QUERY = 10_000
 MOST_HITS = 10_000
+MOST_CONTEXT = 100
 MOST_NEIGHBORS = 100
 MODEL_CHANGED = "RA001"
+BAD_FILTER = "RA003"
 
 
 @dataclass(frozen=True)
@@ -31,55 +37,74 @@ class Question:
     mode: Mode
     k: int
     as_of: Time | None = None
+    known_at: Time | None = None
     tags: Sequence[str] = ()
     sources: Sequence[str] = ()
     where: Mapping[str, Any] | None = None
     expand: bool = False
-    # Whether a hybrid search may answer by keywords when the model cannot be reached.
+    context: int = 0
+    max_per_record: int | None = None
+    distinct: bool = False
+    rerank: bool = True
+    min_relevance: float | None = None
+    # Whether to answer by keywords, or without reranking, when a model cannot be reached.
     may_degrade: bool = True
 
     def __post_init__(self) -> None:
         if self.mode not in get_args(Mode):
-            raise UsageError(f"{self.mode!r} is not a mode. Use hybrid, vector or lexical.")
+            raise UsageError(f"{self.mode!r} is not a mode. Use hybrid, vector, lexical or graph.")
         if not isinstance(self.where or {}, Mapping):
             raise UsageError("`where` must be a mapping, like {'audience': 'staff'}.")
         if not 1 <= self.k <= MOST_HITS:
             raise UsageError(f"k must be from 1 to {MOST_HITS:,}.")
         if len(self.query) > LONGEST_QUERY:
             raise UsageError(f"The query is longer than {LONGEST_QUERY:,} characters. Shorten it.")
+        if not 0 <= self.context <= MOST_CONTEXT:
+            raise UsageError(f"The context must be from 0 to {MOST_CONTEXT} chunks on either side.")
+        if self.max_per_record is not None and self.max_per_record < 1:
+            raise UsageError("The most hits from one record must be at least 1.")
+        if self.min_relevance is not None and not 0 <= self.min_relevance <= 1:
+            raise UsageError("The minimum relevance must be from 0 to 1.")
 
 
 class Searcher:
     """Keeps each model's client or weights between searches. Safe across threads."""
 
-    def __init__(self) -> None:
+    def __init__(self, rerank: Rerank | None = None, folder: Path | None = None) -> None:
+        self._reranker = open_reranker(rerank, folder) if rerank else None
         self._embedders: dict[str, Embedder] = {}
         self._lock = threading.Lock()
 
+    @property
+    def can_rerank(self) -> bool:
+        return self._reranker is not None
+
     def search(self, reader: Reader, question: Question) -> list[Hit]:
-        moment = reader.moment(question.as_of)
+        moment, known_at = reader.moments(question.as_of, question.known_at)
+        reranker = self._reranker if question.rerank else None
+        if question.min_relevance is not None and reranker is None:
+            raise UsageError(
+                "A minimum relevance needs reranking. Set `rerank` in the configuration, and leave it on."
+            )
         query = as_text(question.query).strip()
         if not query or reader.model is None:
             return []
-        embedder = self._embedder(reader.model)
-        embedding = _embed(embedder, query, question)
+        wanted = max(question.k, reranker.settings.candidates if reranker else 0)
+        hits = _ranked(reader, self._embedder(reader.model), query, question, wanted)
+        if reranker:
+            try:
+                hits = reranked(reranker, query, hits)
+            except RerankUnavailable as error:
+                if not question.may_degrade:
+                    raise
+                log.warning("These hits are not reranked, and have no relevance. %s", error)
+        lowest = question.min_relevance or 0
+        hits = [hit for hit in hits if hit.relevance is None or hit.relevance >= lowest][: question.k]
+        if not question.expand:
+            return hits
         with reader.transaction() as db:
-            rows = db.all(
-                "search",
-                query=None if question.mode == "vector" else query,
-                embedding=embedding,
-                model=embedder.settings.identity if embedding else None,
-                k=question.k,
-                as_of=None if question.as_of is None else moment,
-                tags=_texts(question.tags),
-                sources=_texts(question.sources),
-                filter=_as_json(question.where or {}),
-            )
-            hits = [Hit.model_validate(row) for row in rows]
-            if not question.expand:
-                return hits
             near = {
-                name: walk(db, name, moment, limit=MOST_NEIGHBORS)
+                name: walk(db, name, moment, known_at=known_at, limit=MOST_NEIGHBORS)
                 for name in {hit.logical_id for hit in hits}
             }
         return [hit.model_copy(update={"neighbors": near[hit.logical_id]}) for hit in hits]
@@ -87,12 +112,40 @@ class Searcher:
     def close(self) -> None:
         for embedder in self._embedders.values():
             embedder.close()
+        if self._reranker:
+            self._reranker.close()
 
     def _embedder(self, settings: dict[str, Any]) -> Embedder:
         with self._lock:
             if (key := digest(settings)) not in self._embedders:
                 self._embedders[key] = open_embedder(Embedding.model_validate(settings))
             return self._embedders[key]
+
+
+def _ranked(reader: Reader, embedder: Embedder, query: str, question: Question, wanted: int) -> list[Hit]:
+    embedding = _embed(embedder, query, question)
+    try:
+        with reader.transaction() as db:
+            return queries.search(
+                db,
+                query=None if question.mode == "vector" else query,
+                embedding=embedding,
+                model=embedder.settings.identity if embedding else None,
+                k=wanted,
+                as_of=None if question.as_of is None else reader.moment(question.as_of),
+                known_at=None if question.known_at is None else reader.moment(question.known_at),
+                tags=_texts(question.tags),
+                sources=_texts(question.sources),
+                filter=as_filter(question.where or {}),
+                graph=question.mode == "graph",
+                context=question.context,
+                max_per_record=question.max_per_record and min(question.max_per_record, MOST_HITS),
+                distinct=bool(question.distinct),
+            )
+    except DatabaseError as error:
+        if error.code == BAD_FILTER:
+            raise UsageError(str(error)) from None
+        raise
 
 
 def _embed(embedder: Embedder, query: str, question: Question) -> str | None:
@@ -105,17 +158,6 @@ def _embed(embedder: Embedder, query: str, question: Question) -> str | None:
             raise
         log.warning("The query could not be embedded, so these hits are by keywords alone. %s", error)
         return None
-
-
-def _as_json(value: Any) -> Any:
-    """A date or an id is compared as the text that records hold for it."""
-    if isinstance(value, Mapping):
-        return {as_text(str(key)): _as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set):
-        return [_as_json(item) for item in value]
-    if value is None or isinstance(value, int):
-        return value
-    return as_text(value.isoformat() if isinstance(value, date) else str(value))
 
 
 def _texts(given: Sequence[str]) -> list[str]:

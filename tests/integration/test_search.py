@@ -201,4 +201,4 @@ def test_eval_scores_each_mode(project):
     assert evaluation.modes["lexical"].model_dump() == pytest.approx(
         {"ndcg": (second + 1 / (1 + second)) / 2, "recall": 0.75, "mrr": 0.75}
     )
-    assert (list(evaluation.modes), evaluation.unknown_documents) == (MODES, ["lost.md"])
+    assert (list(evaluation.modes), evaluation.unknown_documents) == ([*MODES, "graph"], ["lost.md"])

@@ -1,0 +1,104 @@
+-- Builds a tenant's HNSW index, and asks it.
+
+CREATE FUNCTION rag.vector_index(partition regclass) RETURNS regclass
+LANGUAGE sql STABLE
+RETURN (SELECT indexrelid FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am a ON a.oid = c.relam
+        WHERE indrelid = partition AND amname = 'hnsw' AND indisvalid ORDER BY indexrelid LIMIT 1);
+
+CREATE FUNCTION rag.build_vector_index(name text, chunks bigint, ef_construction int) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    dimensions int := (SELECT atttypmod FROM pg_attribute WHERE attrelid = name::regclass AND attname = 'embedding');
+    usual_memory text := current_setting('maintenance_work_mem');
+    usual_workers text := current_setting('max_parallel_maintenance_workers');
+    command text := format(
+        'CREATE INDEX ON %s USING hnsw (%s %s_cosine_ops) WITH (ef_construction = %s) WHERE embedding IS NOT NULL',
+        name, rag.indexed_form('embedding', dimensions),
+        CASE WHEN dimensions > 2000 THEN 'halfvec' ELSE 'vector' END, ef_construction);
+BEGIN
+    -- A graph that outgrows this memory is built many times slower. A parallel build takes all of it at once.
+    PERFORM set_config('maintenance_work_mem',
+                       (16e6 + least(chunks * (dimensions * 4 + 1000), greatest(2e9, pg_size_bytes(usual_memory))))::bigint
+                           / 1024 || 'kB', true);
+    BEGIN
+        EXECUTE command;
+    EXCEPTION WHEN disk_full OR out_of_memory THEN
+        -- Workers share the graph through /dev/shm, which Docker limits to 64 MB. One process needs none of that.
+        PERFORM set_config('max_parallel_maintenance_workers', '0', true);
+        EXECUTE command;
+    END;
+    PERFORM set_config('maintenance_work_mem', usual_memory, true),
+            set_config('max_parallel_maintenance_workers', usual_workers, true);
+END $$;
+
+-- After a load: merge the pending GIN entries, refresh statistics, and index the vectors if there are many.
+CREATE OR REPLACE FUNCTION rag.tune_partition(name text, tenant uuid, loaded bigint) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    chunks bigint := (SELECT served_chunks FROM rag.tenants WHERE tenant_id = tenant);
+    -- A large graph needs twice the effort, and so twice the time, to keep its recall.
+    ef_construction int := CASE WHEN chunks < 30000 THEN 64 ELSE 128 END;
+    graph regclass := rag.vector_index(name::regclass);
+BEGIN
+    PERFORM gin_clean_pending_list(indexrelid) FROM pg_index
+    WHERE indrelid = name::regclass AND pg_get_indexdef(indexrelid) LIKE '%USING gin%';
+    IF loaded * 10 > chunks THEN
+        EXECUTE format('ANALYZE %s (id, tenant_id, document_id, logical_id, valid_from)', name);
+    END IF;
+    IF ef_construction > 64 AND pg_get_indexdef(graph) LIKE '%''64''%' THEN
+        EXECUTE format('ALTER INDEX %s SET (ef_construction = %s)', graph, ef_construction);
+    -- Below this size an exact scan is fast enough, and never misses.
+    ELSIF graph IS NULL AND chunks >= 10000 THEN
+        PERFORM rag.build_vector_index(name, chunks, ef_construction);
+    END IF;
+END $$;
+
+-- The best of the served chunks, whatever the time, the filters and the viewer. NULL if no index can be trusted.
+DROP FUNCTION rag.ask_index;
+CREATE FUNCTION rag.ask_index(tenant uuid, probe vector, breadth int) RETURNS rag.ranked[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    -- This many equal vectors link only to each other, and a walk that meets them goes no further.
+    crowd CONSTANT int := 200;
+    usual_breadth text := current_setting('hnsw.ef_search', true);
+    best rag.ranked[];
+BEGIN
+    IF rag.vector_index(to_regclass(rag.partition_of(tenant))) IS NULL THEN
+        RETURN NULL;
+    END IF;
+    PERFORM set_config('hnsw.ef_search', breadth::text, true);
+    EXECUTE format(
+        $query$SELECT array_agg((id, score)::rag.ranked ORDER BY score DESC, logical_id, chunk_index)
+               FROM (SELECT id, logical_id, chunk_index, 1 - (embedding <=> $2) AS score FROM public.rag_chunks
+                     WHERE tenant_id = $1 AND embedding IS NOT NULL ORDER BY %s <=> %s LIMIT $3) top
+               WHERE logical_id IS NOT NULL AND score <> 'NaN'$query$,
+        rag.indexed_form('embedding', vector_dims(probe)), rag.indexed_form('$2', vector_dims(probe))
+    ) INTO best USING tenant, probe, breadth;
+    PERFORM set_config('hnsw.ef_search', usual_breadth, true);
+    RETURN CASE WHEN NOT EXISTS (SELECT FROM unnest(best) GROUP BY score HAVING count(*) >= crowd) THEN best END;
+END $$;
+
+-- Stored chunks get the terms that rag.lexemes has learnt. A row that is written again would enter its HNSW index
+-- again, and building that afresh is several times faster.
+DO $$
+DECLARE
+    partition record;
+BEGIN
+    CREATE TEMP TABLE partitions ON COMMIT DROP AS
+    SELECT tenant_id, role, relation::text, rag.vector_index(relation) AS graph
+    FROM rag.tenants, unnest('{served,staged}'::text[]) role, to_regclass(rag.partition_of(tenant_id, role)) relation
+    WHERE relation IS NOT NULL;
+    FOR partition IN SELECT * FROM partitions LOOP
+        -- An index that a user put on rag_chunks itself stays.
+        IF partition.graph IS NOT NULL AND NOT (SELECT relispartition FROM pg_class WHERE oid = partition.graph) THEN
+            EXECUTE format('DROP INDEX %s', partition.graph);
+        END IF;
+        EXECUTE format(
+            'UPDATE %s SET language = language WHERE tenant_id = $1 AND content_tsv <> rag.lexemes(language, content)',
+            CASE partition.role WHEN 'served' THEN 'public.rag_chunks' ELSE partition.relation END
+        ) USING partition.tenant_id;
+        PERFORM rag.tune_partition(partition.relation, partition.tenant_id, 0);
+    END LOOP;
+    UPDATE rag.chunks SET language = language
+    WHERE valid_to IS NOT NULL AND content_tsv <> rag.lexemes(language, content);
+END $$;

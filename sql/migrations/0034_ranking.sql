@@ -1,0 +1,335 @@
+-- Rankings of the chunks in a scope: by vector, by keywords, by both, and along edges. Each is best first.
+
+CREATE FUNCTION rag.nearest(s rag.scope, probe vector, wanted int) RETURNS rag.ranked[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    thinned boolean := s.filtered OR s.restricted OR s.records IS NOT NULL;
+    -- A smaller graph was built with less effort, and is quicker to search widely.
+    usual int := (SELECT CASE WHEN served_chunks < 30000 THEN 700 ELSE 300 END FROM rag.tenants
+                  WHERE tenant_id = s.tenant);
+    breadth int := least(1000, greatest(usual, wanted::bigint * CASE WHEN thinned THEN 10 ELSE 2 END));
+    near rag.ranked[];
+    shortlist uuid[];
+    best rag.ranked[];
+BEGIN
+    IF s.records IS NULL OR (
+        SELECT sum(chunks) > 10000 FROM rag.chunked WHERE tenant_id = s.tenant AND logical_id = ANY (s.records)
+    ) THEN
+        near := rag.ask_index(s.tenant, probe, breadth);
+        IF thinned OR s.as_of IS NOT NULL THEN
+            shortlist := (SELECT array_agg(chunk_id) FROM unnest(near));
+        ELSIF cardinality(near) >= wanted THEN
+            RETURN near[:wanted];
+        END IF;
+    END IF;
+    -- The shortlist speaks only for what scores as well as its last. If too little of that passes, scan.
+    LOOP
+        best := ARRAY(
+            SELECT (chunk_id, score)::rag.ranked
+            FROM (SELECT chunk_id, 1 - (embedding <=> probe) AS score FROM rag.candidates(s, shortlist)
+                  ORDER BY score DESC NULLS LAST, logical_id, chunk_index LIMIT wanted) top
+            WHERE score <> 'NaN');
+        EXIT WHEN shortlist IS NULL OR (best[wanted]).score >= (near[cardinality(near)]).score;
+        shortlist := NULL;
+    END LOOP;
+    RETURN best;
+END $$;
+
+-- A query's terms, rarest first, with BM25's statistics over the chunks that the viewer may see.
+CREATE TYPE rag.keywords AS (
+    terms       text[],
+    counts      float8[],  -- how often the query says each
+    holders     bigint[],  -- how many chunks hold each
+    chunks      float8,
+    mean_length float8,
+    phrases     text[],    -- if set, a chunk must match all these patterns, and so holds all `phrase_words`
+    phrase_words tsquery
+);
+
+CREATE FUNCTION rag.keywords(s rag.scope, query text) RETURNS rag.keywords
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    compounding CONSTANT text[] := '{danish,dutch,finnish,german,hungarian,norwegian,swedish}';
+    past int := (s.as_of IS NOT NULL)::int;
+    tenant rag.tenants := (SELECT t FROM rag.tenants t WHERE tenant_id = s.tenant);
+    tokens float8 := tenant.served_tokens + past * tenant.closed_tokens;
+    hidden_lists uuid[];
+    asked tsvector;
+    parts text[];
+    words rag.keywords;
+BEGIN
+    words.chunks := tenant.served_chunks + past * tenant.closed_chunks;
+    IF s.restricted THEN
+        SELECT array_agg(list_id), words.chunks - coalesce(sum(served_chunks + past * closed_chunks), 0),
+               tokens - coalesce(sum(served_tokens + past * closed_tokens), 0)
+        INTO hidden_lists, words.chunks, tokens
+        FROM rag.access_lists WHERE tenant_id = s.tenant AND NOT principals && (SELECT rag.viewer_principals());
+    END IF;
+    words.chunks := greatest(words.chunks, 1);
+    words.mean_length := greatest(tokens, 1) / words.chunks;
+
+    -- In a sentence of capitals, IT is only "it". Alone, "it" can only be IT.
+    asked := rag.lexemes(tenant.language, CASE WHEN query = upper(query) AND query ~ '\S\s+\S+\s+\S'
+                                               THEN lower(query) ELSE query END);
+    IF length(asked) = 0 AND query !~ '\S\s+\S' THEN
+        asked := rag.lexemes(tenant.language, upper(query));
+    END IF;
+    IF tenant.language = ANY (compounding) THEN
+        parts := ARRAY(SELECT '%' || term || '%' FROM unnest(tsvector_to_array(asked)) term
+                       WHERE term ~ '^[[:alpha:]]{4,}$' LIMIT 8);
+    END IF;
+
+    WITH wanted (term, count) AS (
+        -- wifi stands for wi-fi, so that the word does not count twice.
+        SELECT lexeme COLLATE "C", cardinality(positions)::float8 FROM unnest(asked)
+        WHERE lexeme !~ '^[[:alpha:]]+(-[[:alpha:]]+)+$'
+        UNION ALL
+        SELECT term, 0 FROM rag.terms
+        WHERE tenant_id = s.tenant AND term LIKE ANY (parts) AND term <> ALL (tsvector_to_array(asked))
+    ), counted AS MATERIALIZED (
+        SELECT term, count,
+               coalesce((SELECT served + past * closed FROM rag.terms t
+                         WHERE tenant_id = s.tenant AND t.term = wanted.term), 0)
+               - coalesce((SELECT sum(served + past * closed) FROM rag.restricted_terms t
+                           WHERE s.restricted AND tenant_id = s.tenant AND t.term = wanted.term
+                             AND list_id IN (SELECT unnest(hidden_lists))), 0) AS holders
+        FROM wanted
+    )
+    SELECT array_agg(term ORDER BY holders, term), array_agg(count ORDER BY holders, term),
+           array_agg(holders ORDER BY holders, term)
+    INTO words.terms, words.counts, words.holders
+    FROM (SELECT term, count, holders FROM counted WHERE count > 0
+          UNION ALL
+          -- A compound counts for half, and is taken to be no rarer than the word that it holds.
+          (SELECT term, 0.5, greatest(holders, (SELECT max(holders) FROM counted part
+                                                WHERE part.count > 0 AND strpos(compound.term, part.term) > 0))
+           FROM counted compound WHERE count = 0 AND holders > 0 ORDER BY holders DESC, term LIMIT 50)) chosen;
+
+    IF query ~ '["\u201c\u201e\u00ab]' THEN
+        SELECT * INTO words.phrases, words.phrase_words FROM rag.phrases(tenant.language, query);
+    END IF;
+    RETURN words;
+END $$;
+
+CREATE FUNCTION rag.rarity(holders float8, chunks float8) RETURNS float8
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN ln(1 + (greatest(chunks - holders, 0) + 0.5) / (holders + 0.5));
+
+-- BM25, in which a title's terms count once more for each chunk below it, whatever that chunk's length.
+-- Marking the query's terms and keeping only those avoids unnesting all of the chunk's.
+CREATE FUNCTION rag.bm25(content tsvector, title tsvector, relative_length float8, terms text[], importance float8[])
+RETURNS SETOF float8
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT sum(importance[array_position(terms, lexeme)] * (k1 + 1) * (1 - k1 / (k1 + in_title
+               + (cardinality(positions) - in_title) / (1 - b + b * relative_length))))
+    FROM unnest(ts_filter(setweight(content, 'A', terms), '{a}') || title),
+         LATERAL (SELECT (weights[cardinality(weights)] = 'B')::int AS in_title, 1.2::float8 AS k1,
+                         0.75::float8 AS b) constants
+$$;
+
+CREATE TYPE rag.title_match AS (logical_id text COLLATE "C", terms tsvector, has_phrases boolean);
+
+-- Only chunks with one of the rarest terms are scored, and commoner terms are let in until `needed` match.
+CREATE FUNCTION rag.best_matches(s rag.scope, words rag.keywords, wanted int, needed int) RETURNS rag.ranked[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    budget bigint := 5000;
+    terms text[] := coalesce(words.terms, '{}');
+    reach bigint[] := ARRAY(SELECT sum(holders) OVER (ORDER BY rank)
+                            FROM unnest(words.holders) WITH ORDINALITY AS term (holders, rank));
+    admitted int := 0;
+    sought tsquery;
+    titles rag.title_match[];
+    titled text[];
+    under_titles jsonb;
+    importance float8[];
+    best rag.ranked[];
+BEGIN
+    IF words.terms IS NULL AND words.phrases IS NULL THEN
+        RETURN '{}';
+    END IF;
+    LOOP
+        IF words.phrases IS NULL THEN
+            admitted := greatest(admitted + 1, (SELECT count(*) FROM unnest(reach) total WHERE total <= budget));
+            budget := 2 * greatest(budget, reach[admitted]);
+            sought := (SELECT string_agg(array_to_tsvector(ARRAY[term])::text, ' | ') FROM unnest(terms[:admitted]) term);
+        ELSE
+            admitted := cardinality(terms);
+            sought := words.phrase_words;
+        END IF;
+
+        WITH matched AS MATERIALIZED (
+            SELECT r.logical_id, r.version,
+                   setweight(ts_filter(setweight(title_tsv, 'A', terms), '{a}'), 'B') AS matches,
+                   words.phrases IS NOT NULL AND rag.searched_title(body, source_path) ~* ALL (words.phrases) AS has_phrases
+            FROM rag.records r
+            WHERE tenant_id = s.tenant AND title_tsv IS NOT NULL AND (sought IS NULL OR title_tsv @@ sought)
+              AND (s.records IS NULL OR logical_id = ANY (s.records))
+              AND NOT EXISTS (SELECT FROM rag_policy.hidden_records h
+                              WHERE s.restricted AND h.tenant_id = s.tenant AND h.logical_id = r.logical_id)
+        ), cited AS MATERIALIZED (
+            SELECT m.*, (SELECT greatest(chunks, 1) FROM rag.chunked k
+                         WHERE k.tenant_id = s.tenant AND k.logical_id = m.logical_id) AS chunks
+            FROM matched m
+            WHERE version = (SELECT version FROM rag.documents_at(s) d WHERE d.logical_id = m.logical_id LIMIT 1)
+        )
+        SELECT array_agg((logical_id, matches, has_phrases)::rag.title_match),
+               array_agg(logical_id) FILTER (WHERE has_phrases OR words.phrases IS NULL),
+               (SELECT jsonb_object_agg(term, chunks)
+                FROM (SELECT term, sum(chunks) AS chunks FROM cited, unnest(tsvector_to_array(matches)) term
+                      GROUP BY term) sums)
+        INTO titles, titled, under_titles FROM cited;
+        importance := ARRAY(
+            SELECT count * rag.rarity(greatest(holders, (under_titles ->> term)::bigint), words.chunks)
+            FROM unnest(terms, words.counts, words.holders) AS asked (term, count, holders));
+
+        best := ARRAY(
+            SELECT (chunk_id, score)::rag.ranked
+            FROM (SELECT chunk_id, coalesce((
+                      SELECT * FROM rag.bm25(content_tsv, coalesce(title.terms, ''), token_count / words.mean_length,
+                                             words.terms, importance)), 0) AS score
+                  FROM rag.candidates(s) c LEFT JOIN unnest(titles) title ON title.logical_id = c.logical_id
+                  WHERE (sought IS NULL OR content_tsv @@ sought OR c.logical_id = ANY (titled))
+                    AND (words.phrases IS NULL OR has_phrases OR content ~* ALL (words.phrases))
+                  ORDER BY score DESC, c.logical_id, chunk_index LIMIT wanted) top);
+        EXIT WHEN admitted >= cardinality(terms) OR cardinality(best) >= needed;
+    END LOOP;
+    RETURN best;
+END $$;
+
+CREATE FUNCTION rag.min_max(ranking rag.ranked[]) RETURNS SETOF rag.ranked
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT chunk_id, coalesce((score - min(score) OVER ()) / nullif(max(score) OVER () - min(score) OVER (), 0), 1)
+    FROM unnest(ranking)
+$$;
+
+-- Keywords get half the weight if their best chunk has a fair share of what a chunk with every term would score.
+-- A question in another language than the text matches a name at most, and they get little.
+CREATE FUNCTION rag.keyword_weight(words rag.keywords, best_score float8) RETURNS float8
+LANGUAGE sql IMMUTABLE
+RETURN (SELECT 0.5 * least(1, coalesce(best_score / sum(count * rag.rarity(holders, words.chunks)), 0) / 0.4) ^ 2
+        FROM unnest(words.counts, words.holders) AS asked (count, holders) WHERE count >= 1);
+
+-- A weighted mean of two rankings, each scaled from 0 to 1. Chunks with the quoted phrases take the upper half.
+CREATE FUNCTION rag.fused(by_words rag.ranked[], by_vector rag.ranked[], weight float8, by_phrase rag.ranked[])
+RETURNS rag.ranked[]
+LANGUAGE sql IMMUTABLE
+RETURN ARRAY(
+    SELECT (chunk_id, sum(score) / CASE WHEN cardinality(by_phrase) > 0 THEN 2 ELSE 1 END)::rag.ranked
+    FROM (SELECT chunk_id, score * weight AS score FROM rag.min_max(by_words)
+          UNION ALL SELECT chunk_id, score * (1 - weight) FROM rag.min_max(by_vector)
+          UNION ALL SELECT chunk_id, 1 FROM unnest(by_phrase)) parts
+    GROUP BY chunk_id ORDER BY sum(score) DESC);
+
+-- With no probe: by keywords. With no words: by vector. Unless a ranking runs out, it has at least `needed` chunks.
+CREATE FUNCTION rag.ranking(s rag.scope, words rag.keywords, probe vector, needed int) RETURNS rag.ranked[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    pool int := greatest(needed, 100);
+    by_phrase rag.ranked[];
+    by_words rag.ranked[];
+    by_vector rag.ranked[];
+BEGIN
+    IF probe IS NULL THEN
+        RETURN rag.best_matches(s, words, needed, needed);
+    ELSIF words.chunks IS NULL THEN
+        RETURN rag.nearest(s, probe, needed);
+    ELSIF words.phrases IS NOT NULL THEN
+        by_phrase := rag.best_matches(s, words, pool, needed);
+        words.phrases := NULL;
+    END IF;
+    -- Apart from the query, whose planner would otherwise run each once more to estimate its size.
+    by_words := rag.best_matches(s, words, pool, needed);
+    by_vector := rag.nearest(s, probe, pool);
+    RETURN rag.fused(by_words, by_vector, rag.keyword_weight(words, (by_words[1]).score), by_phrase);
+END $$;
+
+CREATE TYPE rag.placed AS (chunk_id uuid, score float8, logical_id text COLLATE "C", via text COLLATE "C");
+
+-- The visible edges that were valid at the search's time.
+CREATE FUNCTION rag.edges_at(s rag.scope) RETURNS TABLE (from_id text, to_id text)
+LANGUAGE sql STABLE AS $$
+    SELECT from_id, to_id FROM rag.visible_records
+    WHERE tenant_id = s.tenant AND from_id <> to_id AND (s.known_at IS NULL OR recorded_at <= s.known_at)
+      AND (s.as_of IS NULL OR valid_from <= s.as_of)
+      AND (valid_to IS NULL OR valid_to > s.as_of OR closed_at > s.known_at)
+$$;
+
+-- The share of a score that passes along an edge. It says little if its ends have many others like it.
+CREATE FUNCTION rag.edge_strength(edges_in bigint, edges_out bigint) RETURNS float8
+LANGUAGE sql IMMUTABLE
+RETURN 0.8 / (1 + (edges_in + edges_out - 2) / 20.0);
+
+-- The best records pass their scores one hop along their edges, to the chunk of each neighbour that fits best.
+CREATE FUNCTION rag.one_hop(s rag.scope, ranking rag.placed[], words rag.keywords, probe vector) RETURNS rag.placed[]
+LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
+DECLARE
+    starts CONSTANT int := 3;
+    reached_from_each CONSTANT int := 3;
+    most_edges CONSTANT int := 50;
+    ranked_records text[] := ARRAY(SELECT DISTINCT left(logical_id, 100) FROM unnest(ranking[:100]));
+    importance float8[] := ARRAY(SELECT count * rag.rarity(holders, words.chunks)
+                                 FROM unnest(words.counts, words.holders) AS asked (count, holders));
+    steps jsonb;
+    near rag.scope := s;
+BEGIN
+    WITH start AS (
+        SELECT logical_id, max(score) AS score FROM unnest(ranking[:starts]) GROUP BY logical_id
+    ), step AS (
+        -- Of a hub's edges: the first few, and those to records that the query found by itself.
+        SELECT start.logical_id AS via, start.score, edge.*
+        FROM start, LATERAL (
+            (SELECT to_id AS logical_id, * FROM rag.edges_at(s) WHERE from_id = start.logical_id
+             ORDER BY left(to_id, 100) LIMIT most_edges)
+            UNION (SELECT from_id, * FROM rag.edges_at(s) WHERE to_id = start.logical_id
+                   ORDER BY left(from_id, 100) LIMIT most_edges)
+            UNION (SELECT to_id, * FROM rag.edges_at(s)
+                   WHERE from_id = start.logical_id AND left(to_id, 100) = ANY (ranked_records))
+            UNION (SELECT from_id, * FROM rag.edges_at(s)
+                   WHERE to_id = start.logical_id AND left(from_id, 100) = ANY (ranked_records))
+        ) edge
+        WHERE s.records IS NULL OR edge.logical_id = ANY (s.records)
+    ), heads AS MATERIALIZED (
+        SELECT to_id, (SELECT count(DISTINCT from_id)
+                       FROM (SELECT from_id FROM rag.edges_at(s) WHERE to_id = ends.to_id LIMIT most_edges) few) AS edges_in
+        FROM (SELECT DISTINCT to_id FROM step) ends
+    ), tails AS MATERIALIZED (
+        SELECT from_id, (SELECT count(DISTINCT to_id)
+                         FROM (SELECT to_id FROM rag.edges_at(s) WHERE from_id = ends.from_id LIMIT most_edges) few) AS edges_out
+        FROM (SELECT DISTINCT from_id FROM step) ends
+    )
+    SELECT jsonb_agg(jsonb_build_object('logical_id', logical_id, 'via', via, 'start', score,
+                                        'strength', rag.edge_strength(edges_in, edges_out))),
+           array_agg(DISTINCT logical_id)
+    INTO steps, near.records
+    FROM step JOIN heads USING (to_id) JOIN tails USING (from_id);
+    IF steps IS NULL THEN
+        RETURN ranking;
+    END IF;
+
+    RETURN ARRAY(
+        WITH fitting AS MATERIALIZED (
+            SELECT DISTINCT ON (c.logical_id) c.logical_id, c.chunk_id, coalesce(own.score, 0) AS score, fit
+            FROM rag.candidates(near) c LEFT JOIN unnest(ranking) own USING (chunk_id),
+                 LATERAL (SELECT CASE WHEN probe IS NOT NULL THEN 1 - (embedding <=> probe)
+                                      ELSE (SELECT * FROM rag.bm25(content_tsv, '', token_count / words.mean_length,
+                                                                   words.terms, importance)) END AS fit) f
+            ORDER BY c.logical_id, own.score DESC NULLS LAST, fit DESC NULLS LAST, chunk_index
+        ), raised AS (
+            SELECT chunk_id, logical_id, via, raised AS score,
+                   row_number() OVER (PARTITION BY via ORDER BY raised DESC, fit DESC NULLS LAST, logical_id) AS place
+            FROM (SELECT logical_id COLLATE "C", via COLLATE "C", start, max(strength) AS strength
+                  FROM jsonb_to_recordset(steps) AS (logical_id text, via text, start float8, strength float8)
+                  GROUP BY 1, 2, 3) step
+            JOIN fitting USING (logical_id),
+            LATERAL (SELECT score + (start - score) * strength AS raised) passed
+            WHERE start > score
+        )
+        SELECT (chunk_id, score, logical_id, via)::rag.placed
+        FROM (SELECT DISTINCT ON (chunk_id) *
+              FROM (SELECT chunk_id, score, logical_id, via, ordinality FROM unnest(ranking) WITH ORDINALITY
+                    UNION ALL
+                    SELECT chunk_id, score, logical_id, via, place FROM raised WHERE place <= reached_from_each) scored
+              ORDER BY chunk_id, score DESC, via) best
+        ORDER BY score DESC, logical_id, ordinality);
+END $$;

@@ -1,0 +1,83 @@
+"""Keyword search: spellings, phrases and titles."""
+
+import pytest
+
+from tests.support.project import DOCS, FILLER
+
+# A text, one that is like it, and queries that must prefer the first.
+SPELLINGS = {
+    "wifi": ("Join the Wi-Fi in the lobby.", "Wi and fi.", ["wifi", "WiFi", "Wi-Fi"]),
+    "email": ("Send an email.", "Send a letter.", ["e-mail"]),
+    "plus": ("The driver is written in C++.", "C is short.", ["C++", "c++"]),
+    "sharp": ("The portal is written in C#, mostly.", "C it is.", ["C#"]),
+    "department": ("Ask the IT desk for one.", "It is a desk.", ["IT", "it", "IT desk"]),
+    "version": ("Upgrade to v3.7.2 today.", "Of 3, 7 and 2.", ["3.7.2", "v3.7.2"]),
+    "package": ("Install python-3.11.4 first.", "Python 3.11 or 4.", ["3.11.4"]),
+    "camel": ("Call getUserName on the HTTPServer.", "Get one.", ["user name", "server", "getusername"]),
+    "thai": ("พนักงานมีสิทธิลาพักร้อนปีละสิบวัน", "โรงอาหารเปิดตอนเที่ยง", ["ลาพักร้อน", "พนักงาน"]),
+}
+
+
+def keywords(project, query, **options):
+    return project.found(query, mode="lexical", **options)
+
+
+def test_words_are_found_however_they_are_spelled(project):
+    for name, (text, decoy, _) in SPELLINGS.items():
+        project.write(f"docs/{name}.md", f"---\ntitle: Note\n---\n{text}")
+        project.write(f"docs/not_{name}.md", f"---\ntitle: Note\n---\n{decoy}")
+    project.sync()
+    wanted = {query: [name] for name, (_, _, queries) in SPELLINGS.items() for query in queries}
+    assert {query: keywords(project, query)[:1] for query in wanted} == wanted
+    assert keywords(project, "WHERE IS IT THEN") == []
+
+
+def test_part_of_a_german_compound_is_found_after_the_word_itself(project):
+    project.tenant("acme", DOCS, language="german")
+    for name, text in [("a", "Den Urlaubsantrag senden."), ("b", "Den Antrag senden."), ("c", "Kantine.")]:
+        project.write(f"docs/{name}.md", text)
+    project.sync()
+    assert (keywords(project, "Urlaub"), keywords(project, "Anträge")) == (["a"], ["b", "a"])
+
+
+def test_a_quoted_phrase_is_required_by_keywords_and_comes_first_in_hybrid(project):
+    project.write("docs/apart.md", "Leave annual or leave annual reports.")
+    project.write("docs/phrase.md", f"Book Annual\nleave early, to be or not to be (C++).{FILLER}")
+    project.write("docs/longer.md", "Semiannual leaves.")
+    project.write("docs/named.md", "---\ntitle: Sick pay\n---\n员工每年享有带薪年假。")
+    project.sync()
+    assert keywords(project, "annual leave")[0] == "apart"
+    for query in ['"annual leave"', "“annual leave” reports", '"to be or not to be"', '"book" "be (c++"']:
+        assert keywords(project, query) == ["phrase"], query
+    assert keywords(project, '"sick pay"') == keywords(project, '"带薪年假"') == ["named"]
+    assert keywords(project, '"leave book"') == keywords(project, '"[a-z]*"') == []
+    assert "apart" in keywords(project, 'reports on 27" and 32" screens')
+    assert project.found('"annual leave"')[:2] == ["phrase", "apart"]
+    assert len(project.found('"leave book"')) == 4
+
+
+@pytest.mark.parametrize("when", ["as_of", "known_at"])
+def test_every_chunk_is_found_by_the_title_or_file_name_that_it_had_then(project, when):
+    body = f"## One\n\nGates{FILLER}\n\n## Two\n\nDoors{FILLER}"
+    project.write("docs/otter-report_2024.txt", "Nothing to see.")
+    times = []
+    for title in ("Heron", "Vole"):
+        project.write("docs/a.md", f"---\ntitle: {title}\n---\n{body}")
+        embedded = project.sync().embedded_texts
+        times += project.sql("SELECT now()")[0]
+    assert embedded == 0
+    assert (keywords(project, "vole"), keywords(project, "heron")) == (["a", "a"], [])
+    assert [keywords(project, title, **{when: times[0]}) for title in ("vole", "heron")] == [[], ["a", "a"]]
+    assert "Doors" in project.kb.search("vole doors", mode="lexical")[0].content
+    assert [hit.source_path for hit in project.kb.search("otters", mode="lexical")] == [
+        "otter-report_2024.txt"
+    ]
+    assert keywords(project, "txt") == []
+
+
+def test_titles_follow_a_change_of_language(project):
+    project.write("docs/a.md", "---\ntitle: Cantavam\n---\nTexto.")
+    project.sync()
+    project.tenant("acme", DOCS, language="portuguese")
+    project.sync()
+    assert keywords(project, "cantar") == ["a"]
