@@ -18,7 +18,7 @@ from rag_assets.config.tenants import (
 from rag_assets.config.validation import expand_variables
 from rag_assets.digests import digest
 from rag_assets.errors import SourceUnavailable, UsageError
-from rag_assets.providers import PROVIDERS
+from rag_assets.providers import with_dimensions
 from rag_assets.store.database import Database
 from rag_assets.store.migrations import require_current_schema
 
@@ -29,9 +29,8 @@ DISCOVERY = "(tenants_from)"
 class Deployment:
     def __init__(self, config_path: str | os.PathLike[str] | None = None) -> None:
         self.config_path = find_config(config_path)
-        self.project = load_project(self.config_path)
-        if (provider := self.project.embedding.provider) not in PROVIDERS:
-            raise UsageError(f"embedding.provider: {provider!r} is unknown. Use {' or '.join(PROVIDERS)}.")
+        project = load_project(self.config_path)
+        self.project = project.model_copy(update={"embedding": with_dimensions(project.embedding)})
         self.folder = self.config_path.parent
         self.state_dir: Path = self.folder / ".rag_assets"
 

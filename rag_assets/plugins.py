@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-__all__ = ["Document", "Parser", "Reranker", "Row", "SourceFunction", "Transform"]
+__all__ = ["Document", "Embedder", "Parser", "Reranker", "Row", "SourceFunction", "Transform"]
 
 Row = dict[str, Any]
 
@@ -39,6 +39,16 @@ class SourceFunction(Protocol):
     """Yields every document or row of its source. It gets its `options` as keyword arguments."""
 
     def __call__(self, *args: Any, **options: Any) -> Iterable[Document | Row]: ...
+
+
+class Embedder(Protocol):
+    """A class that gets its `options` as keyword arguments. Several threads may call it at once.
+
+    A function `(texts, **options)` will do too.
+    """
+
+    def embed(self, texts: list[str], /) -> Iterable[Iterable[float]]:
+        """A vector for each text, in the same order. A text that makes it raise fails alone."""
 
 
 class Reranker(Protocol):

@@ -59,7 +59,7 @@ def new_database(admin_url, request):
 @pytest.fixture
 def project(new_database, tmp_path, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
-    monkeypatch.setattr(embedder, "SYNC_PATIENCE", embedder.SYNC_PATIENCE._replace(first_pause=0.01))
+    monkeypatch.setattr(embedder, "SYNC_RETRIES", embedder.SYNC_RETRIES._replace(first_pause=0.01))
     with EmbeddingService() as service, closing(Project(tmp_path, new_database(), service)) as project:
         yield project
 

@@ -15,10 +15,10 @@ TEMPLATE = """\
 # Without this, an embedded Postgres keeps its data in .rag_assets/ beside this file.
 # database_url: ${DATABASE_URL}
 
-# Without this, a small local model embeds the text. For OpenAI, set OPENAI_API_KEY.
-# embedding:
-#   provider: openai
-#   model: text-embedding-3-small
+# A small English model on this machine, in its faster, quantised form.
+embedding: {provider: local, onnx_file: onnx/model_quantized.onnx}
+# For OpenAI, set OPENAI_API_KEY and use this line instead:
+# embedding: {provider: openai, model: text-embedding-3-small}
 
 tenants:
   default:                # each tenant is a Dagster partition, and is searched on its own

@@ -1,18 +1,14 @@
-"""The settings of the embedding model."""
+"""The settings of the embedding model. They are also stored in the database, for readers to embed queries."""
 
-import re
+import json
+from collections.abc import Mapping
 from datetime import timedelta
-from typing import Annotated, Any, Self
-from urllib.parse import urlsplit
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import Field, JsonValue, PositiveInt, model_validator
 
-from rag_assets.config.base import Duration, Settings
+from rag_assets.config.base import Duration
+from rag_assets.config.providers import OWN_CODE, ProviderSettings, ServiceUrl, VariableName
 
 LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
 NATIVE_DIMENSIONS = {
@@ -21,55 +17,136 @@ NATIVE_DIMENSIONS = {
     "text-embedding-3-large": 3072,
     "text-embedding-ada-002": 1536,
 }
+MAX_DIMENSIONS = 4000
+KEYS_STORED_BY_RELEASE_1 = {
+    *("provider", "model", "dimensions", "version", "base_url", "api_key_env"),
+    *("batch_size", "concurrency", "timeout", "requests_per_minute", "tokens_per_minute"),
+}
+
+Dimensions = Annotated[int, Field(ge=1, le=MAX_DIMENSIONS)]
+BatchSize = Annotated[int, Field(ge=1, le=2048)]
 
 
-def _variable_name(name: str) -> str:
-    """It is stored in the database, so it must not be the key itself."""
-    if not re.fullmatch("[A-Z_][A-Z0-9_]*", name):
-        raise ValueError(
-            "write the name of the variable that holds the key, like OPENAI_API_KEY, with no ${}"
-        )
-    return name
+class Embedding(ProviderSettings):
+    # The keys that change a stored vector, beside provider, model, dimensions and version.
+    SHAPES_VECTORS: ClassVar[tuple[str, ...]] = ("document_prefix",)
 
-
-class Embedding(Settings):
-    provider: Annotated[str, AfterValidator(str.lower)] = "local"
-    model: str = LOCAL_MODEL
-    dimensions: Annotated[int, Field(ge=1, le=4000)]
+    provider: str = "local"
+    model: str
+    dimensions: Dimensions | None
     version: str = "1"
-    base_url: str | None = None
-    api_key_env: Annotated[str, AfterValidator(_variable_name)] = "OPENAI_API_KEY"
-    batch_size: Annotated[int, Field(ge=1, le=2048)] = 256
+    query_prefix: str = ""
+    document_prefix: str = ""
+    batch_size: BatchSize = 256
     concurrency: PositiveInt = 4
     timeout: Duration = timedelta(seconds=60)
     requests_per_minute: PositiveInt | None = None
     tokens_per_minute: PositiveInt | None = None
+    api_key_env: VariableName = "OPENAI_API_KEY"
+    # Loading fills this in if `model` is a relative path, so that the project can move and keep its model.
+    path: str | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _fill_in_known_models(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
+    def _fill_in_known_dimensions(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("dimensions") is not None:
             return given
-        model = given.get(
-            "model",
-            "text-embedding-3-small" if str(given.get("provider")).lower() == "openai" else LOCAL_MODEL,
-        )
-        known = {"dimensions": NATIVE_DIMENSIONS[model]} if str(model) in NATIVE_DIMENSIONS else {}
-        return {"model": model} | known | given
+        model = str(given.get("model") or cls.model_fields["model"].default)
+        return given | {"dimensions": NATIVE_DIMENSIONS[model]} if model in NATIVE_DIMENSIONS else given
 
-    @model_validator(mode="after")
-    def _check_base_url(self) -> Self:
-        if self.base_url is None:
-            return self
-        if self.provider == "local":
-            raise ValueError("base_url needs `provider: openai`")
-        url = urlsplit(self.base_url)
-        # It is stored in the database, for readers to embed their queries.
-        if url.scheme not in ("http", "https") or not url.hostname or "@" in url.netloc or url.query:
-            raise ValueError("base_url must look like https://host/v1, with no password or query in it")
-        return self
+    @property
+    def location(self) -> str:
+        return self.path or self.model
 
     @property
     def identity(self) -> str:
         """Equal for two settings exactly when their vectors are interchangeable."""
-        return f"{self.provider}:{self.model}:{self.dimensions}:{self.version}"
+        chosen = [key for key in self.SHAPES_VECTORS if getattr(self, key) != self._default(key)]
+        extras = "".join(f" {key}={json.dumps(getattr(self, key), sort_keys=True)}" for key in chosen)
+        return f"{self.provider}:{self.model}:{self.dimensions}:{self.version}{extras}"
+
+    @property
+    def release_1_identity(self) -> str:
+        """Differs from `identity` for a relative path, which release 1 made absolute."""
+        return self.model_copy(update={"model": self.location}).identity
+
+    @property
+    def tokenizer(self) -> str:
+        """Names the way that a chunk's tokens are counted, for the recipe of chunks."""
+        prefix = f" prefix={self.document_prefix!r}" if self.document_prefix else ""
+        return self._tokenizer_name() + prefix
+
+    def continuing(self, stored: Mapping[str, Any]) -> Self:
+        """These settings, for a database that already holds vectors of this model made with `stored`."""
+        # Chunks are stamped with the model's name, so it stays as it was first stored.
+        return self.model_copy(update={"model": stored["model"]})
+
+    def _tokenizer_name(self) -> str:
+        return "estimated"
+
+    @classmethod
+    def _default(cls, key: str) -> object:
+        return cls.model_fields[key].default
+
+
+class LocalEmbedding(Embedding):
+    TAG = "local"
+    SHAPES_VECTORS = ("document_prefix", "revision", "onnx_file", "pooling")
+
+    model: str = LOCAL_MODEL
+    dimensions: Dimensions
+    revision: str | None = None
+    onnx_file: str = "onnx/model.onnx"
+    pooling: Literal["mean", "cls"] | None = None
+    # Release 1 read neither the model's own pooling nor its window, and its vectors must stay comparable.
+    begun_by_release_1: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _recognise_release_1(cls, given: Any) -> Any:
+        stored_then = isinstance(given, dict) and given.keys() == KEYS_STORED_BY_RELEASE_1
+        return given | {"begun_by_release_1": True} if stored_then else given
+
+    def continuing(self, stored: Mapping[str, Any]) -> Self:
+        begun_then = self.model_validate(stored).begun_by_release_1
+        return super().continuing(stored).model_copy(update={"begun_by_release_1": begun_then})
+
+    def _tokenizer_name(self) -> str:
+        return self.model
+
+
+class OpenAIEmbedding(Embedding):
+    TAG = "openai"
+
+    model: str = "text-embedding-3-small"
+    dimensions: Dimensions
+    base_url: ServiceUrl | None = None
+
+
+class SentenceTransformersEmbedding(Embedding):
+    TAG = "sentence-transformers"
+    SHAPES_VECTORS = ("document_prefix", "revision")
+
+    model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    dimensions: Dimensions | None = None
+    batch_size: BatchSize = 64
+    revision: str | None = None
+    device: str | None = None
+    trust_remote_code: bool = False
+    truncate: bool = False
+
+    def _tokenizer_name(self) -> str:
+        return self.model
+
+
+class OwnEmbedding(Embedding):
+    TAG = OWN_CODE
+    SHAPES_VECTORS = ("document_prefix", "options")
+
+    model: str = "own"
+    dimensions: Dimensions
+    batch_size: BatchSize = 64
+    concurrency: PositiveInt = 1
+    options: dict[str, JsonValue] = Field(default={}, repr=False)
+    # Loading fills in the configuration's folder, where the module is looked for first.
+    folder: str | None = None

@@ -7,9 +7,11 @@ from typing import Any
 
 import yaml
 
+from rag_assets.config.providers import is_relative_path
 from rag_assets.config.settings import Project
-from rag_assets.config.validation import expand_variables, validate
+from rag_assets.config.validation import VARIABLE, expand_variables, validate
 from rag_assets.errors import UsageError
+from rag_assets.user_code import is_reference
 
 FILE_NAME = "rag_assets.yaml"
 PATH_VARIABLE = "RAG_ASSETS_CONFIG"
@@ -45,6 +47,7 @@ def find_config(given: str | os.PathLike[str] | None) -> Path:
 
 def load_project(path: Path) -> Project:
     given = {key: value for key, value in _read(path).items() if value is not None or key.endswith("_url")}
+    _refuse_stored_secrets(given.get("embedding"))
     # Tenants and their template are expanded one by one, so that a missing variable fails only its own.
     for key in given.keys() - {"tenants", "tenants_from"}:
         given[key] = expand_variables(given[key])
@@ -52,10 +55,25 @@ def load_project(path: Path) -> Project:
         raise UsageError(f"{empty[0]} is empty. Give it a value, or remove it.")
     if isinstance(given.get("tenants"), dict):
         given["tenants"] = {name: tenant or {} for name, tenant in given["tenants"].items()}
-    embedding = given.get("embedding")
-    if isinstance(embedding, dict) and str(embedding.get("model")).startswith(("./", "../")):
-        embedding["model"] = os.path.normpath(path.parent / embedding["model"])
+    if isinstance(embedding := given.get("embedding"), dict):
+        _anchor(embedding, path.parent)
     return validate(Project, given)
+
+
+def _anchor(embedding: dict[str, Any], folder: Path) -> None:
+    """Readers get these settings from the database, so they must say where the project is."""
+    if is_relative_path(model := str(embedding.get("model"))):
+        embedding["model"] = os.path.normpath(folder / model)
+    if is_reference(str(embedding.get("provider"))):
+        embedding["folder"] = str(folder)
+
+
+def _refuse_stored_secrets(embedding: object) -> None:
+    if isinstance(embedding, dict) and VARIABLE.search(str(embedding.get("options"))):
+        raise UsageError(
+            "embedding.options is stored in the database, where readers see it, so it may not hold a "
+            "`${…}`. Read the variable in your own code."
+        )
 
 
 def _read(path: Path) -> dict[str, Any]:

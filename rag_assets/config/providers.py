@@ -1,7 +1,9 @@
 """What the settings of embedders and rerankers share: their `provider` says which other keys they take."""
 
+import os
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 from urllib.parse import urlsplit
 
@@ -12,6 +14,15 @@ from rag_assets.user_code import is_reference
 
 # The tag of the variant for a user's own class or function.
 OWN_CODE = "module:name"
+
+
+def is_relative_path(model: str) -> bool:
+    return model.startswith(("./", "../"))
+
+
+def located(model: str, folder: Path | str | None) -> str:
+    """A relative path starts at `folder`. A name on the hub stays as it is."""
+    return os.path.normpath(Path(folder, model)) if folder and is_relative_path(model) else model
 
 
 def _variable_name(name: str) -> str:

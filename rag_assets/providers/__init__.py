@@ -1,12 +1,12 @@
-"""Turns texts into vectors. Models and clients are loaded on first use."""
+"""Turns texts into vectors, and reranks hits. Models and clients are loaded on first use."""
 
 from collections.abc import Callable
 
 from rag_assets.config.embedding import Embedding
+from rag_assets.config.providers import OWN_CODE
 from rag_assets.providers.base import Batch, Embedder, Pace, Vector
-from rag_assets.providers.local import LocalEmbedder
-from rag_assets.providers.openai import OpenAIEmbedder
 from rag_assets.providers.rerank import Reranker, open_reranker
+from rag_assets.registry import Registry
 
 __all__ = [
     "PROVIDERS",
@@ -18,17 +18,32 @@ __all__ = [
     "open_reranker",
     "token_counter",
     "window",
+    "with_dimensions",
 ]
 
-PROVIDERS: dict[str, type[Embedder]] = {
-    "local": LocalEmbedder,
-    "openai": OpenAIEmbedder,
-}
+# By the `TAG` of their settings in config/embedding.py.
+PROVIDERS: Registry[type[Embedder]] = Registry(
+    "embedding provider",
+    __name__,
+    {
+        "local": "local:LocalEmbedder",
+        "openai": "openai:OpenAIEmbedder",
+        "sentence-transformers": "sentence_transformer:SentenceTransformerEmbedder",
+        OWN_CODE: "own:OwnEmbedder",
+    },
+)
 
 
 def open_embedder(settings: Embedding, pace: Pace | None = None) -> Embedder:
     """`pace(tokens)` is called before each request to a service, from any thread, and may block."""
-    return PROVIDERS[settings.provider](settings, pace)
+    return PROVIDERS.load(settings.TAG)(settings, pace)
+
+
+def with_dimensions(settings: Embedding) -> Embedding:
+    """Asks the model for `dimensions` if they were left out."""
+    if settings.dimensions:
+        return settings
+    return settings.model_copy(update={"dimensions": open_embedder(settings).dimensions})
 
 
 def token_counter(settings: Embedding) -> Callable[[str], int]:

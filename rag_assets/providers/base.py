@@ -1,12 +1,15 @@
 """What every embedder offers."""
 
+import math
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from rag_assets.config.embedding import Embedding
+from rag_assets.errors import EmbeddingUnavailable
 
 if TYPE_CHECKING:
     Vector = array[float]
@@ -15,6 +18,8 @@ else:
 
 K = TypeVar("K")
 Pace = Callable[[int], None]
+
+MAX_QUERY_CHARACTERS = 100_000
 
 
 @dataclass
@@ -27,9 +32,16 @@ class Batch(Generic[K]):
         self.vectors.append((key, vector))
         self.characters += len(text)
 
+    def reject_as_too_long(self, key: K, tokens: int, window: int) -> None:
+        reason = f"A text has {tokens} tokens, and the model reads {window}. Lower `chunking.max_tokens`."
+        self.rejected.append((key, reason))
+
 
 class Embedder(ABC):
-    """Cheap to create. Its methods raise `EmbeddingUnavailable` when the fault is not in a text."""
+    """Cheap to create. Its methods raise `EmbeddingUnavailable` when the fault is not in a text.
+
+    A provider implements the private methods, whose texts already have their prefix.
+    """
 
     def __init__(self, settings: Embedding, pace: Pace | None = None) -> None:
         self.settings = settings
@@ -40,16 +52,54 @@ class Embedder(ABC):
     def window(self) -> int:
         """The most tokens that a text may have."""
 
-    @abstractmethod
-    def count_tokens(self, text: str) -> int: ...
+    @property
+    def dimensions(self) -> int:
+        """Overridden by a provider whose settings may leave them out."""
+        assert self.settings.dimensions
+        return self.settings.dimensions
 
-    @abstractmethod
+    def count_tokens(self, text: str) -> int:
+        return self._count_tokens(self.settings.document_prefix + text)
+
     def embed_query(self, text: str) -> Vector:
         """Safe across threads, and quick to give up. A long query is cut to the window."""
+        readable = text[:MAX_QUERY_CHARACTERS].encode(errors="ignore").decode()
+        return self._embed_query(self.settings.query_prefix + readable)
 
-    @abstractmethod
     def embed_all(self, texts: Iterable[tuple[K, str]]) -> Generator[Batch[K], None, None]:
         """Batches in the order they finish. `texts` is read as needed, on the calling thread."""
+        return self._embed_all((key, self.settings.document_prefix + text) for key, text in texts)
+
+    def close(self) -> None:  # noqa: B027
+        """Ends any connections. A model stays loaded, for the process's other embedders."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def _count_tokens(self, text: str) -> int: ...
+
+    @abstractmethod
+    def _embed_query(self, text: str) -> Vector: ...
+
+    @abstractmethod
+    def _embed_all(self, texts: Iterator[tuple[K, str]]) -> Generator[Batch[K], None, None]: ...
+
+
+def in_groups(items: Iterator[K], size: int) -> Iterator[list[K]]:
+    return iter(lambda: list(islice(items, size)), [])
+
+
+def is_sound(vector: Vector, settings: Embedding) -> bool:
+    """False for NaN or all zeros. A wrong size is never the fault of a text, so it raises."""
+    if len(vector) != settings.dimensions:
+        raise EmbeddingUnavailable(
+            f"The model {settings.model!r} gives vectors of {len(vector)} dimensions, "
+            f"not {settings.dimensions}. Set `embedding.dimensions: {len(vector)}`."
+        )
+    return math.isfinite(sum(vector)) and any(vector)
+
+
+def require_sound(vector: Vector, settings: Embedding) -> Vector:
+    if not is_sound(vector, settings):
+        raise EmbeddingUnavailable(
+            f"The model {settings.model!r} gives NaN or empty vectors. Choose another."
+        )
+    return vector

@@ -1,31 +1,29 @@
 """A sentence-transformers model in ONNX form, run on this machine's processors."""
 
-import json
+import mmap
 import os
+import re
 from array import array
-from collections.abc import Callable, Generator, Iterable
-from functools import cache
-from itertools import islice
-from pathlib import Path
+from collections.abc import Generator, Iterator
+from functools import cache, cached_property
+from pathlib import Path, PurePosixPath
 from threading import Event, Lock
-from typing import Any, TypeVar
+from typing import Any
 
-from rag_assets.config.embedding import LOCAL_MODEL
+from rag_assets.config.embedding import LOCAL_MODEL, LocalEmbedding
 from rag_assets.errors import EmbeddingUnavailable
-from rag_assets.providers.base import Batch, Embedder, K, Vector
+from rag_assets.providers.base import Batch, Embedder, K, Vector, in_groups, require_sound
 from rag_assets.providers.concurrency import Stopped, concurrently
-from rag_assets.providers.model_files import model_file
+from rag_assets.providers.model_files import ModelFiles, pooling_modes
 from rag_assets.providers.tokenizer import Tokenize, read_tokenizer
-
-Loaded = TypeVar("Loaded")
 
 # About half a second of one core's work, which is all that a kill can lose.
 TEXTS_PER_BATCH = 16
 MAX_THREADS = 16
+DEFAULT_MODEL_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 # MiniLM accepts 512 tokens, but its authors use it with 256.
-KNOWN_WINDOWS = {LOCAL_MODEL: 256}
+DEFAULT_MODEL_WINDOW = 256
 USUAL_WINDOW = 512
-MAX_QUERY_CHARACTERS = 100_000
 
 _loading = Lock()
 
@@ -33,108 +31,114 @@ _loading = Lock()
 class LocalEmbedder(Embedder):
     """Runs one text at a time on each core.
 
-    On a CPU that is no slower than padded batches, and a vector cannot depend on the texts around it.
+    On a CPU that is as fast as batches of texts of like length, or faster. And a vector cannot depend on
+    the texts around it, as it would with a quantised model, which scales its numbers by the whole batch.
     """
 
-    @property
+    settings: LocalEmbedding
+
+    @cached_property
     def window(self) -> int:
-        return _window(self.settings.model)
+        if self._is_default_model:
+            return DEFAULT_MODEL_WINDOW
+        tokens = self._own_config("sentence_bert_config.json").get("max_seq_length")
+        tokens = int(tokens or self._files.json("tokenizer_config.json").get("model_max_length") or 0)
+        # A tokenizer that knows no limit states an astronomical one.
+        return tokens if 0 < tokens < 1_000_000 else USUAL_WINDOW
 
-    def count_tokens(self, text: str) -> int:
-        return len(self._token_ids(text))
+    def _count_tokens(self, text: str) -> int:
+        return len(_tokenizer(self._files, None)(text))
 
-    def embed_query(self, text: str) -> Vector:
-        readable = text[:MAX_QUERY_CHARACTERS].encode(errors="ignore").decode()
-        return self._embed(_tokenizer(self.settings.model, self.window)(readable))
+    def _embed_query(self, text: str) -> Vector:
+        return self._embed(_tokenizer(self._files, self.window)(text))
 
-    def embed_all(self, texts: Iterable[tuple[K, str]]) -> Generator[Batch[K], None, None]:
-        remaining = iter(texts)
-        batches = iter(lambda: list(islice(remaining, TEXTS_PER_BATCH)), [])
+    def _embed_all(self, texts: Iterator[tuple[K, str]]) -> Generator[Batch[K], None, None]:
+        batches = in_groups(texts, TEXTS_PER_BATCH)
         # A daemon that is still inside onnxruntime when Python exits could abort the process.
         return concurrently(self._embed_batch, batches, min(_cores(), MAX_THREADS), daemon=False)
 
-    def close(self) -> None:
-        """The model stays loaded, for the process's other embedders."""
+    @property
+    def _is_default_model(self) -> bool:
+        return self.settings.model == LOCAL_MODEL
+
+    @cached_property
+    def _files(self) -> ModelFiles:
+        pinned = DEFAULT_MODEL_REVISION if self._is_default_model else None
+        return ModelFiles(self.settings.location, self.settings.revision or pinned)
+
+    @cached_property
+    def _pooling(self) -> str:
+        if self.settings.pooling:
+            return self.settings.pooling
+        modes = pooling_modes(self._own_config("1_Pooling/config.json")) or ["mean"]
+        if modes not in (["mean"], ["cls"]):
+            raise EmbeddingUnavailable(
+                f"The model {self.settings.model!r} needs {' and '.join(modes)} pooling, and `local` has "
+                "only mean and cls. Set `embedding.provider: sentence-transformers`."
+            )
+        return modes[0]
+
+    def _own_config(self, name: str) -> dict[str, Any]:
+        return {} if self._is_default_model or self.settings.begun_by_release_1 else self._files.json(name)
 
     def _embed_batch(self, texts: list[tuple[K, str]], stop: Event) -> Batch[K]:
         batch: Batch[K] = Batch()
         for key, text in texts:
             if stop.is_set():
                 raise Stopped
-            if len(ids := self._token_ids(text)) <= self.window:
+            if len(ids := _tokenizer(self._files, None)(text)) <= self.window:
                 batch.add(key, text, self._embed(ids))
             else:
-                reason = f"A text has {len(ids)} tokens, and the model reads {self.window}."
-                batch.rejected.append((key, f"{reason} Lower `chunking.max_tokens`."))
+                batch.reject_as_too_long(key, len(ids), self.window)
         return batch
-
-    def _token_ids(self, text: str) -> list[int]:
-        return _tokenizer(self.settings.model, None)(text)
 
     def _embed(self, ids: list[int]) -> Vector:
         import numpy as np
 
-        model, dimensions = self.settings.model, self.settings.dimensions
         with _loading:
-            session = _session(model)
+            session = _session(self._files, self.settings.onnx_file)
         tokens = np.array([ids], dtype=np.int64)
         inputs = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": tokens * 0}
         try:
             (states,) = session.run(None, {each.name: inputs[each.name] for each in session.get_inputs()})[0]
         except Exception as error:
             raise EmbeddingUnavailable(
-                f"The model {model!r} does not run: {error}. "
+                f"The model {self.settings.model!r} does not run: {error}. "
                 "Choose a sentence-transformers model in ONNX form."
             ) from error
         # Some exports have the pooling built in.
-        pooled = states.mean(axis=0) if states.ndim == 2 else states
-        if len(pooled) != dimensions:
-            raise EmbeddingUnavailable(
-                f"The model {model!r} gives vectors of {len(pooled)} dimensions, not {dimensions}. "
-                f"Set `embedding.dimensions: {len(pooled)}`."
-            )
-        if not 0 < (length := np.linalg.norm(pooled)) < np.inf:
-            raise EmbeddingUnavailable(f"The model {model!r} gives NaN or empty vectors. Choose another.")
-        return array("f", (pooled / length).astype(np.float32).tobytes())
+        if states.ndim == 2:
+            states = states[0] if self._pooling == "cls" else states.mean(axis=0)
+        unit = states / (np.linalg.norm(states) or 1)
+        return require_sound(array("f", unit.astype(np.float32).tobytes()), self.settings)
 
 
 @cache
-def _window(model: str) -> int:
-    def stated(path: Path) -> int:
-        return int(json.loads(path.read_bytes()).get("model_max_length", 0))
-
-    tokens = KNOWN_WINDOWS.get(model) or _load(model, "tokenizer_config.json", stated)
-    # A tokenizer that knows no limit states an astronomical one.
-    return tokens if 0 < tokens < 1_000_000 else USUAL_WINDOW
+def _tokenizer(files: ModelFiles, cut_at: int | None) -> Tokenize:
+    return files.load("tokenizer.json", lambda path: read_tokenizer(path, cut_at))
 
 
 @cache
-def _tokenizer(model: str, cut_at: int | None) -> Tokenize:
-    return _load(model, "tokenizer.json", lambda path: read_tokenizer(path, cut_at))
-
-
-@cache
-def _session(model: str) -> Any:
+def _session(files: ModelFiles, name: str) -> Any:
     # Unless told otherwise, onnxruntime reports its use to its makers.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
+    if files.location != LOCAL_MODEL:
+        for weights in files.load(name, _weight_files):
+            files.path(str(PurePosixPath(name).with_name(weights)))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    return _load(
-        model,
-        "onnx/model.onnx",
-        lambda path: onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"]),
+    return files.load(
+        name, lambda path: onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     )
 
 
-def _load(model: str, name: str, read: Callable[[Path], Loaded]) -> Loaded:
-    path = model_file(model, name)
-    try:
-        return read(path)
-    # The errors of tokenizers and onnxruntime have no narrower base.
-    except Exception as error:
-        raise EmbeddingUnavailable(f"Cannot load {path}: {error}. Download the model again.") from error
+def _weight_files(graph: Path) -> set[str]:
+    """A large model keeps its weights beside it, in files such as model.onnx_data, which it names."""
+    pattern = re.escape(graph.name.encode()) + rb"[._]data(?:_\d+)?"
+    with graph.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return {name.decode() for name in re.findall(pattern, content)}
 
 
 def _cores() -> int:

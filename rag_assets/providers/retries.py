@@ -29,27 +29,38 @@ class RateLimited(Transient):
     pass
 
 
-class Patience(NamedTuple):
+class ServerError(Transient):
+    """A status of 500 or more. Some servers answer so to a text that they cannot embed."""
+
+    def __init__(self, message: str, status: int, retry_after: float | None) -> None:
+        super().__init__(message, retry_after)
+        self.status = status
+
+
+class RetryPolicy(NamedTuple):
     tries: int
     first_pause: float
     total_pause: float
     # If so, a rate limit uses up no tries, only `total_pause`.
     waits_out_rate_limits: bool
+    retries_server_errors: bool = True
 
 
-def with_retries(attempt: Callable[[], Result], patience: Patience, stop: Event) -> Result:
+def with_retries(attempt: Callable[[], Result], policy: RetryPolicy, stop: Event) -> Result:
     failures = pauses = 0
     paused = 0.0
     while not stop.is_set():
         try:
             return attempt()
         except Transient as error:
-            if not (isinstance(error, RateLimited) and patience.waits_out_rate_limits):
+            if isinstance(error, ServerError) and not policy.retries_server_errors:
+                raise
+            if not (isinstance(error, RateLimited) and policy.waits_out_rate_limits):
                 failures += 1
-            pause = _pause(error, patience.first_pause * 2 ** min(pauses, 16))
+            pause = _pause(error, policy.first_pause * 2 ** min(pauses, 16))
             pauses, paused = pauses + 1, paused + pause
-            if failures >= patience.tries or paused > patience.total_pause:
-                raise EmbeddingUnavailable(str(error)) from None
+            if failures >= policy.tries or paused > policy.total_pause:
+                raise
             if pause > NOTICEABLE_PAUSE:
                 log.warning("The embedding service is busy; trying again in %.0f s.", pause)
             stop.wait(pause)

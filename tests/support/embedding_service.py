@@ -1,4 +1,4 @@
-"""A stand-in for OpenAI's embeddings endpoint, on loopback, that fails in whichever way a test asks.
+"""A stand-in for OpenAI's /embeddings and Cohere's /rerank, on loopback, that fails as a test asks.
 
 with EmbeddingService() as service:
     service.fail(429, times=2, headers={"retry-after-ms": "10"})   # or every request, without `times`
@@ -19,6 +19,7 @@ from base64 import b64encode
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple, Self
 
@@ -41,6 +42,8 @@ class Request(NamedTuple):
     texts: list[str]
     body: Json
     key: str
+    query: str
+    headers: Message
 
 
 class Reply(NamedTuple):
@@ -99,7 +102,7 @@ class EmbeddingService:
         self.ignores_base64 = False
         # True of a request's JSON if the service should answer it with 400.
         self.refuses: Callable[[Json], bool] = lambda body: False
-        self._rejected: dict[str, int] = {}
+        self._rejected: dict[str, tuple[int, str]] = {}
         self._faults: list[Fault] = []
 
     def fail(
@@ -123,8 +126,8 @@ class EmbeddingService:
     def hang_up(self, *, times: float = math.inf) -> None:
         self._faults.append(Fault(None, times))
 
-    def reject(self, word: str, *, status: int = 400) -> None:
-        self._rejected[word] = status
+    def reject(self, word: str, *, status: int = 400, message: str = "Unacceptable input") -> None:
+        self._rejected[word] = status, message
 
     def answer(self, request: Request) -> Reply | None:
         self.requests.append(request)
@@ -134,6 +137,8 @@ class EmbeddingService:
         effect = self._next_effect()
         if not isinstance(effect, str):
             return effect
+        if "documents" in request.body:
+            return self._ranking(request)
         return self._refusal(request) or self._vectors(request, effect)
 
     def _next_effect(self) -> Reply | str | None:
@@ -153,11 +158,20 @@ class EmbeddingService:
             return error(400, "An input exceeds the model's context length.")
         if self.refuses(request.body):
             return error(400, "Unsupported parameter.")
-        for word, status in self._rejected.items():
+        for word, (status, message) in self._rejected.items():
             for text in request.texts:
                 if word in text:
-                    return error(status, f"Unacceptable input: {text}")
+                    return error(status, f"{message}: {text}")
         return None
+
+    def _ranking(self, request: Request) -> Reply:
+        """A text's score is the share of the query's words that it holds. The best come first."""
+        asked, *texts = (
+            set(re.findall(r"\w+", text.lower())) for text in [request.body["query"], *request.texts]
+        )
+        scores = [len(asked & words) / max(len(asked), 1) for words in texts]
+        results = [{"index": index, "relevance_score": score} for index, score in enumerate(scores)]
+        return Reply(200, {"results": sorted(results, key=lambda result: -result["relevance_score"])})
 
     def _vectors(self, request: Request, damage: str) -> Reply:
         model = request.body["model"]
@@ -194,9 +208,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        texts = [body["input"]] if isinstance(body["input"], str) else body["input"]
-        request = Request(texts, body, self.headers.get("Authorization", "").removeprefix("Bearer "))
-        if self.path != "/v1/embeddings":
+        given = body.get("input", body.get("documents"))
+        path, _, query = self.path.partition("?")
+        key = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        request = Request([given] if isinstance(given, str) else given, body, key, query, self.headers)
+        if path != ("/v1/rerank" if "documents" in body else "/v1/embeddings"):
             self._send(error(404, "No such path."))
         elif reply := self.server.service.answer(request):
             self._send(reply)

@@ -1,16 +1,23 @@
+import json
 import math
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx2
 import huggingface_hub
 import numpy as np
+import onnxruntime
 import pytest
 
 from rag_assets import providers
 from rag_assets.config.embedding import LOCAL_MODEL, Embedding
 from rag_assets.errors import EmbeddingUnavailable
-from rag_assets.providers.model_files import model_file
+from rag_assets.providers.local import DEFAULT_MODEL_REVISION
+from rag_assets.providers.model_files import ModelFiles
 
 DEFAULT = Embedding.model_validate({})
+FILES = ModelFiles(LOCAL_MODEL, DEFAULT_MODEL_REVISION)
+QUANTISED = "onnx/model_quantized.onnx"
 TEXTS = [f"Rule {number}: " + "keep your receipts. " * (number % 7) for number in range(40)]
 
 
@@ -18,15 +25,15 @@ def local(**settings):
     return providers.open_embedder(Embedding.model_validate({"dimensions": 384} | settings))
 
 
-def vectors(texts):
-    batches = local().embed_all((text, text) for text in texts)
+def vectors(texts, **settings):
+    batches = local(**settings).embed_all((text, text) for text in texts)
     return {text: vector.tobytes() for batch in batches for text, vector in batch.vectors}
 
 
 @pytest.fixture
 def folder(tmp_path):
     for name in ("tokenizer.json", "onnx/model.onnx"):
-        (tmp_path / name.removeprefix("onnx/")).symlink_to(model_file(LOCAL_MODEL, name))
+        (tmp_path / name.removeprefix("onnx/")).symlink_to(FILES.path(name))
     (tmp_path / "tokenizer_config.json").write_text('{"model_max_length": 300}')
     return tmp_path
 
@@ -68,9 +75,11 @@ def test_a_long_or_broken_query_is_cut_to_what_the_model_reads():
 
 
 def test_a_cached_model_needs_no_network(monkeypatch):
-    cached = model_file(LOCAL_MODEL, "tokenizer.json")
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda *_: pytest.fail("went to the network"))
-    assert model_file(LOCAL_MODEL, "tokenizer.json") == cached
+    cached = FILES.path("tokenizer.json")
+    monkeypatch.setattr(
+        huggingface_hub, "hf_hub_download", lambda *_, **__: pytest.fail("went to the network")
+    )
+    assert FILES.path("tokenizer.json") == cached
 
 
 def test_a_model_that_cannot_be_fetched_is_explained(monkeypatch):
@@ -96,3 +105,79 @@ def test_a_missing_or_damaged_file_is_named(folder):
 def test_wrong_dimensions_name_the_right_ones():
     with pytest.raises(EmbeddingUnavailable, match="dimensions: 384"):
         list(local(dimensions=768).embed_all(enumerate(TEXTS)))
+
+
+def test_the_quantised_file_gives_nearly_the_same_vectors_whatever_is_embedded_with_them():
+    exact, quantised = local().embed_query(TEXTS[3]), local(onnx_file=QUANTISED).embed_query(TEXTS[3])
+    assert exact != quantised and np.dot(exact, quantised) > 0.98
+    assert vectors(TEXTS, onnx_file=QUANTISED)[TEXTS[3]] == quantised.tobytes()
+
+
+def describe(folder, pooling):
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling/config.json").write_text(json.dumps(pooling))
+    (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 128}')
+
+
+@pytest.mark.parametrize(
+    "pooling", [{"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, {"pooling_mode": "cls"}]
+)
+def test_a_models_own_pooling_and_window_are_used(folder, pooling):
+    describe(folder, pooling)
+    tokens = np.array([[101, 2681, 102]])
+    inputs = {"input_ids": tokens, "attention_mask": tokens * 0 + 1, "token_type_ids": tokens * 0}
+    first = onnxruntime.InferenceSession(folder / "model.onnx").run(None, inputs)[0][0, 0]
+    embedder = local(model=str(folder))
+    assert list(embedder.embed_query("leave")) == pytest.approx(first / np.linalg.norm(first), abs=1e-5)
+    assert embedder.window == 128
+    assert local(model=str(folder), pooling="mean").embed_query("leave") == local().embed_query("leave")
+
+
+def test_a_model_that_release_1_stored_is_still_run_as_it_was_then(folder):
+    describe(folder, {"pooling_mode_cls_token": True})
+    stored = {"provider": "local", "model": str(folder), "dimensions": 384, "version": "1", "base_url": None}
+    stored |= {"api_key_env": "OPENAI_API_KEY", "batch_size": 256, "concurrency": 4, "timeout": 60.0}
+    stored |= {"requests_per_minute": None, "tokens_per_minute": None}
+    upgraded = local(model=str(folder)).settings.continuing(stored).model_dump(mode="json")
+    for embedder in (local(**stored), local(**upgraded)):
+        assert (embedder.embed_query("leave"), embedder.window) == (local().embed_query("leave"), 300)
+
+
+def test_a_pooling_that_is_not_offered_is_refused(folder):
+    describe(folder, {"pooling_mode_lasttoken": True})
+    with pytest.raises(EmbeddingUnavailable, match=r"lasttoken pooling.*sentence-transformers"):
+        local(model=str(folder)).embed_query("leave")
+
+
+def test_separate_weights_are_fetched_from_the_commit_that_is_already_cached(tmp_path, monkeypatch):
+    hub, repository, commit = tmp_path / "hub", tmp_path / "cache/models--some--model", "a" * 40
+    for folder in (
+        hub / "onnx",
+        repository / "blobs",
+        repository / f"snapshots/{commit}/onnx",
+        repository / "refs",
+    ):
+        folder.mkdir(parents=True)
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.optimized_model_filepath = str(hub / "onnx/model.onnx")
+    options.add_session_config_entry(
+        "session.optimized_model_external_initializers_file_name", "model.onnx_data"
+    )
+    onnxruntime.InferenceSession(FILES.path(QUANTISED), options)
+    shutil.copy(FILES.path("tokenizer.json"), repository / "snapshots" / commit)
+    (repository / "refs/main").write_text(commit)
+    expected = local(onnx_file=QUANTISED).embed_query("leave")
+
+    def download(_, name, revision):
+        assert revision == commit
+        if not (hub / name).exists():
+            reply = httpx2.Response(404, request=httpx2.Request("GET", "/"))
+            raise huggingface_hub.errors.RemoteEntryNotFoundError(name, response=reply)
+        link = repository / "snapshots" / commit / name
+        link.symlink_to(shutil.copy(hub / name, repository / "blobs" / f"blob-{len(name)}"))
+        return link
+
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(repository.parent))
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    assert np.dot(local(model="some/model").embed_query("leave"), expected) > 0.999

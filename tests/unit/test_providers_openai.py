@@ -30,8 +30,8 @@ def service():
 @pytest.fixture
 def connect(service, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    brisk = openai_embedder.SYNC_PATIENCE._replace(first_pause=0.001)
-    monkeypatch.setattr(openai_embedder, "SYNC_PATIENCE", brisk)
+    brisk = openai_embedder.SYNC_RETRIES._replace(first_pause=0.001)
+    monkeypatch.setattr(openai_embedder, "SYNC_RETRIES", brisk)
     opened = []
 
     def connect(pace=None, **settings):
@@ -156,7 +156,7 @@ def test_a_passing_fault_gets_four_tries(service, connect, message):
     PASSING_FAULTS[message](service)
     with pytest.raises(EmbeddingUnavailable, match=message):
         vectors(connect())
-    assert len(service.requests) == 8
+    assert sum(len(request.texts) > 1 for request in service.requests) == 8
 
 
 def test_a_service_that_does_not_answer_is_given_up(service, connect):
@@ -179,7 +179,7 @@ def test_one_reply_of_nan_is_asked_for_again(service, connect):
     assert vectors(connect()) == EXPECTED
 
 
-@pytest.mark.parametrize("status", [400, 413, 422])
+@pytest.mark.parametrize("status", [400, 413, 422, 500, 502])
 def test_rejected_texts_fail_alone_and_are_not_quoted(service, connect, status):
     service.reject("taboo", status=status)
     (batch,) = connect().embed_all([("first", "a taboo"), *enumerate(TEXTS), ("last", "taboo too")])
@@ -187,6 +187,67 @@ def test_rejected_texts_fail_alone_and_are_not_quoted(service, connect, status):
     assert batch.characters == sum(map(len, TEXTS))
     assert [key for key, _ in batch.rejected] == ["first", "last"]
     assert all(str(status) in reason and "taboo" not in reason for _, reason in batch.rejected)
+
+
+def test_a_text_that_a_server_calls_too_large_fails_alone_without_a_retry(service, connect):
+    service.reject("dense", status=500, message="input (900 tokens) is too large to process")
+    (batch,) = connect().embed_all([("table", "a dense table"), *enumerate(TEXTS)])
+    assert len(batch.vectors) == len(TEXTS)
+    assert [(key, "max_tokens" in reason) for key, reason in batch.rejected] == [("table", True)]
+    assert [request.texts for request in service.requests].count(["a dense table"]) == 1
+
+
+@pytest.mark.parametrize("failures", range(1, 5))
+def test_an_outage_that_ends_is_not_blamed_on_a_text(service, connect, failures):
+    service.fail(500, times=failures)
+    assert vectors(connect(), TEXTS[:1]) == {0: EXPECTED[0]}
+
+
+def test_an_outage_that_starts_during_the_search_for_a_bad_text_blames_none(service, connect):
+    service.reject("taboo", status=500)
+    service.on_request = lambda request: len(request.texts) == 6 and service.fail(500)
+    with pytest.raises(EmbeddingUnavailable, match="HTTP 500"):
+        next(connect().embed_all([("bad", "taboo"), *enumerate(TEXTS)]))
+
+
+def test_a_servers_limit_on_texts_is_learnt(service, connect):
+    service.refuses = lambda body: len(body["input"]) > 32
+    assert len(vectors(connect(concurrency=1), [f"note {number}" for number in range(1024)])) == 1024
+    sizes = [len(request.texts) for request in service.requests if request.texts != ["hello"]]
+    assert sizes == [256, 128, 64] + [32] * 32
+
+
+def test_a_bad_text_does_not_shrink_later_requests(service, connect):
+    service.reject("taboo")
+    vectors(connect(concurrency=1, batch_size=8), ["taboo"] + [f"note {number}" for number in range(23)])
+    assert [len(request.texts) for request in service.requests[-2:]] == [8, 8]
+
+
+@pytest.mark.parametrize("path", ["", "/", "/embeddings"])
+def test_an_azure_url_keeps_its_api_version(service, connect, path):
+    assert vectors(connect(base_url=f"{service.base_url}{path}?api-version=2024-10-21")) == EXPECTED
+    (request,) = service.requests
+    assert (request.query, request.headers["api-key"]) == ("api-version=2024-10-21", KEY)
+
+
+def test_openai_base_url_is_followed_with_a_warning_unless_base_url_is_set(
+    service, connect, monkeypatch, caplog
+):
+    with EmbeddingService() as gateway:
+        monkeypatch.setenv("OPENAI_BASE_URL", gateway.base_url)
+        connect().embed_query("leave")
+        assert (len(gateway.requests), caplog.text) == (0, "")
+        connect(base_url=None).embed_query("leave")
+        assert len(gateway.requests) == 1
+    assert "127.0.0.1, not to OpenAI, because OPENAI_BASE_URL is set" in caplog.text
+
+
+def test_prefixes_are_sent_and_counted(service, connect):
+    embedder = connect(query_prefix="query: ", document_prefix="passage: ")
+    embedder.embed_query("leave")
+    vectors(embedder, ["25 days"])
+    assert service.texts == ["query: leave", "passage: 25 days"]
+    assert embedder.count_tokens("25 days") == connect().count_tokens("passage: 25 days")
 
 
 def test_a_bad_setting_is_not_blamed_on_the_texts(service, connect):
@@ -265,7 +326,8 @@ def test_ctrl_c_ends_the_process_while_a_request_hangs(service):
 import signal
 from rag_assets import providers
 signal.signal(signal.SIGINT, signal.default_int_handler)
-settings = providers.Embedding(provider="openai", base_url="{service.base_url}", api_key_env="NO_KEY")
+from rag_assets.config.embedding import OpenAIEmbedding
+settings = OpenAIEmbedding(provider="openai", base_url="{service.base_url}", api_key_env="NO_KEY")
 list(providers.open_embedder(settings).embed_all([(1, "text")]))
 """
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL) as process:
@@ -328,8 +390,8 @@ def test_nothing_heavy_is_imported_until_a_text_is_embedded():
 import sys
 from rag_assets import providers
 from rag_assets.store import embedded
-for provider in providers.PROVIDERS:
-    settings = providers.Embedding(provider=provider)
+for provider in ("local", "openai"):
+    settings = providers.Embedding.model_validate({"provider": provider})
     providers.token_counter(settings), providers.window(settings)
     list(providers.open_embedder(settings).embed_all([]))
 print(*{"huggingface_hub", "numpy", "onnxruntime", "openai", "rattler", "tokenizers"} & set(sys.modules))

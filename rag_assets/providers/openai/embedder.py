@@ -1,32 +1,33 @@
-"""Fits texts into requests, and finds out what is at fault when one is refused."""
+"""Fits texts into requests, and finds out whether a text or the service is at fault when one fails."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from threading import Event
 
 from rag_assets.chunking import estimate_tokens
-from rag_assets.config.embedding import Embedding
+from rag_assets.config.embedding import OpenAIEmbedding
 from rag_assets.errors import EmbeddingUnavailable, TextRejected
 from rag_assets.providers.base import Batch, Embedder, K, Pace, Vector
 from rag_assets.providers.concurrency import Stopped, concurrently
 from rag_assets.providers.openai.endpoint import Dialect, Endpoint
 from rag_assets.providers.openai.replies import Refused
-from rag_assets.providers.retries import Patience, with_retries
+from rag_assets.providers.retries import RetryPolicy, ServerError, with_retries
+from rag_assets.providers.splitting import HARMLESS_TEXT, Splitter
 
 # The API's limits are in tokens, of which a text never has more than it has UTF-8 bytes.
 MAX_TEXT_BYTES = 8_192
 MAX_REQUEST_BYTES = 300_000
 MAX_BYTES_PER_ESTIMATED_TOKEN = 4
 
-SYNC_PATIENCE = Patience(tries=4, first_pause=0.5, total_pause=1800, waits_out_rate_limits=True)
-QUERY_PATIENCE = Patience(tries=2, first_pause=0.1, total_pause=1, waits_out_rate_limits=False)
+SYNC_RETRIES = RetryPolicy(tries=4, first_pause=0.5, total_pause=1800, waits_out_rate_limits=True)
+QUERY_RETRIES = RetryPolicy(tries=2, first_pause=0.1, total_pause=1, waits_out_rate_limits=False)
 QUERY_TIMEOUT = 3.0
-HARMLESS_TEXT = "hello"
 
 
 class OpenAIEmbedder(Embedder):
-    def __init__(self, settings: Embedding, pace: Pace | None = None) -> None:
+    def __init__(self, settings: OpenAIEmbedding, pace: Pace | None = None) -> None:
         super().__init__(settings, pace)
         self._endpoint = Endpoint(settings)
+        self._splitter = Splitter(settings.batch_size)
         self._dialects = [
             Dialect(encoding, sends_dimensions)
             for encoding in ("base64", "float")
@@ -38,30 +39,30 @@ class OpenAIEmbedder(Embedder):
     def window(self) -> int:
         return MAX_TEXT_BYTES // MAX_BYTES_PER_ESTIMATED_TOKEN
 
-    def count_tokens(self, text: str) -> int:
-        return estimate_tokens(text)
-
-    def embed_query(self, text: str) -> Vector:
-        cut = text[:MAX_TEXT_BYTES].encode(errors="ignore")[:MAX_TEXT_BYTES].decode(errors="ignore")
-        try:
-            return self._embed([cut or " "], QUERY_PATIENCE, Event())[0]
-        except TextRejected as refusal:
-            raise EmbeddingUnavailable(str(refusal)) from None
-
-    def embed_all(self, texts: Iterable[tuple[K, str]]) -> Generator[Batch[K], None, None]:
-        batches = self._batches(texts)
-        return concurrently(self._embed_batch, batches, self.settings.concurrency, daemon=True)
-
     def close(self) -> None:
         self._endpoint.close()
 
-    def _batches(self, texts: Iterable[tuple[K, str]]) -> Iterator[list[tuple[K, str]]]:
+    def _count_tokens(self, text: str) -> int:
+        return estimate_tokens(text)
+
+    def _embed_query(self, text: str) -> Vector:
+        cut = text.encode()[:MAX_TEXT_BYTES].decode(errors="ignore")
+        try:
+            return self._embed([cut or " "], QUERY_RETRIES, Event())[0]
+        except TextRejected as refusal:
+            raise EmbeddingUnavailable(str(refusal)) from None
+
+    def _embed_all(self, texts: Iterator[tuple[K, str]]) -> Generator[Batch[K], None, None]:
+        batches = self._batches(texts)
+        return concurrently(self._embed_batch, batches, self.settings.concurrency, daemon=True)
+
+    def _batches(self, texts: Iterator[tuple[K, str]]) -> Iterator[list[tuple[K, str]]]:
         room = min(MAX_REQUEST_BYTES, self.settings.tokens_per_minute or MAX_REQUEST_BYTES)
         batch: list[tuple[K, str]] = []
         used = 0
         for key, text in texts:
             size = len(text.encode())
-            if batch and (used + size > room or len(batch) == self.settings.batch_size):
+            if batch and (used + size > room or len(batch) >= self._splitter.most_texts):
                 yield batch
                 batch, used = [], 0
             batch.append((key, text))
@@ -70,40 +71,47 @@ class OpenAIEmbedder(Embedder):
             yield batch
 
     def _embed_batch(self, texts: list[tuple[K, str]], stop: Event) -> Batch[K]:
-        """Halve what is refused until the texts at fault stand alone."""
-        batch: Batch[K] = Batch()
-        parts = [texts]
-        while parts:
-            part = parts.pop()
-            try:
-                vectors = self._embed([text for _, text in part], SYNC_PATIENCE, stop)
-            except TextRejected as refusal:
-                if middle := len(part) // 2:
-                    parts += [part[middle:], part[:middle]]
-                else:
-                    batch.rejected.append((part[0][0], str(refusal)))
-            else:
-                for (key, text), vector in zip(part, vectors, strict=True):
-                    batch.add(key, text, vector)
-        return batch
+        # Once a text is known to cause server errors, the parts that hold it are not worth a wait.
+        hunting = False
+        once = SYNC_RETRIES._replace(retries_server_errors=False)
 
-    def _embed(self, texts: list[str], patience: Patience, stop: Event) -> list[Vector]:
+        def embed(part: list[str]) -> list[Vector]:
+            nonlocal hunting
+            retries = once if hunting and len(part) > 1 else SYNC_RETRIES
+            try:
+                return self._embed(part, retries, stop)
+            except ServerError:
+                # If this fails too, the service is down, and no text takes the blame.
+                self._embed([HARMLESS_TEXT], once, stop)
+            # The service may just have come back.
+            try:
+                return self._embed(part, once, stop)
+            except ServerError as error:
+                hunting = True
+                raise TextRejected(
+                    f"The embedding service answers HTTP {error.status} to a text, though it takes others. "
+                    "Lower `chunking.max_tokens`, or reword or exclude the text."
+                ) from None
+
+        return self._splitter.embed(texts, embed)
+
+    def _embed(self, texts: list[str], retries: RetryPolicy, stop: Event) -> list[Vector]:
         dialect = self._accepted or self._dialects[0]
         try:
-            return self._request(texts, dialect, patience, stop)
+            return self._request(texts, dialect, retries, stop)
         except Refused:
             # No text takes the blame unless the service accepts a harmless one.
             if self._accepted is None or len(texts) == 1:
-                self._accepted = self._probe(patience, stop)
+                self._accepted = self._probe(retries, stop)
             if self._accepted == dialect:
                 raise
-        return self._request(texts, self._accepted, patience, stop)
+        return self._request(texts, self._accepted, retries, stop)
 
-    def _probe(self, patience: Patience, stop: Event) -> Dialect:
+    def _probe(self, retries: RetryPolicy, stop: Event) -> Dialect:
         """The first way of asking that the service accepts."""
         for dialect in self._dialects:
             try:
-                self._request([HARMLESS_TEXT], dialect, patience, stop)
+                self._request([HARMLESS_TEXT], dialect, retries, stop)
             except Refused as refusal:
                 explanation = refusal.explanation
             else:
@@ -113,9 +121,9 @@ class OpenAIEmbedder(Embedder):
             "Check `model`, `dimensions` and `base_url` under `embedding`."
         ) from None
 
-    def _request(self, texts: list[str], dialect: Dialect, patience: Patience, stop: Event) -> list[Vector]:
+    def _request(self, texts: list[str], dialect: Dialect, retries: RetryPolicy, stop: Event) -> list[Vector]:
         timeout = self.settings.timeout.total_seconds()
-        if patience is QUERY_PATIENCE:
+        if retries is QUERY_RETRIES:
             timeout = min(timeout, QUERY_TIMEOUT)
 
         def attempt() -> list[Vector]:
@@ -125,4 +133,4 @@ class OpenAIEmbedder(Embedder):
                 raise Stopped
             return self._endpoint.embed(texts, dialect, timeout)
 
-        return with_retries(attempt, patience, stop)
+        return with_retries(attempt, retries, stop)

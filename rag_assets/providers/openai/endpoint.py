@@ -1,11 +1,14 @@
 """One request to the service, through the `openai` client."""
 
+import logging
 import os
 from threading import Lock
 from typing import TYPE_CHECKING, Literal, NamedTuple
+from urllib.parse import parse_qsl, urlsplit
 
-from rag_assets.config.embedding import Embedding
+from rag_assets.config.embedding import OpenAIEmbedding
 from rag_assets.errors import EmbeddingUnavailable
+from rag_assets.providers.api_keys import api_key
 from rag_assets.providers.base import Vector
 from rag_assets.providers.openai.replies import read_error, read_vectors
 from rag_assets.providers.retries import Transient
@@ -13,6 +16,9 @@ from rag_assets.providers.retries import Transient
 if TYPE_CHECKING:
     from openai import OpenAI
 
+log = logging.getLogger(__name__)
+
+OPENAI_URL = "https://api.openai.com/v1"
 # The client insists on a key, which many self-hosted services do without.
 PLACEHOLDER_KEY = "no-key-set"
 
@@ -25,7 +31,7 @@ class Dialect(NamedTuple):
 
 
 class Endpoint:
-    def __init__(self, settings: Embedding) -> None:
+    def __init__(self, settings: OpenAIEmbedding) -> None:
         self._settings = settings
         self._client: OpenAI | None = None
         self._lock = Lock()
@@ -38,7 +44,7 @@ class Endpoint:
         try:
             reply = client.embeddings.with_raw_response.create(
                 input=texts,
-                model=self._settings.model,
+                model=self._settings.location,
                 encoding_format=dialect.encoding,
                 dimensions=self._settings.dimensions if dialect.sends_dimensions else openai.omit,
                 timeout=timeout,
@@ -66,22 +72,43 @@ class Endpoint:
     def _connect(self) -> "OpenAI":
         with self._lock:
             if self._client is None:
-                key = self._api_key()
-                from openai import OpenAI
-
-                self._client = OpenAI(api_key=key, base_url=self._settings.base_url, max_retries=0)
+                self._client = _new_client(self._api_key(), self._settings.base_url or _default_url())
             return self._client
 
     def _api_key(self) -> str:
         variable = self._settings.api_key_env
-        key = os.environ.get(variable, "").strip()
+        key = api_key(variable, EmbeddingUnavailable)
         if not (key or self._settings.base_url):
             raise EmbeddingUnavailable(
                 f"{variable} is not set. Set it to your OpenAI API key, "
                 "or set `embedding.base_url` to a service that needs none."
             )
-        if not (key.isascii() and key.isprintable()):
-            raise EmbeddingUnavailable(
-                f"{variable} holds a character that no API key has. Copy the key again."
-            )
         return key or PLACEHOLDER_KEY
+
+
+def _default_url() -> str:
+    """The variable is followed, since it often names a gateway that texts must go through."""
+    url = os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+    if url.rstrip("/") != OPENAI_URL:
+        log.warning(
+            "Texts go to %s, not to OpenAI, because OPENAI_BASE_URL is set. "
+            "Set `embedding.base_url`, so that every sync and every reader uses the same service.",
+            urlsplit(url).hostname,
+        )
+    return url
+
+
+def _new_client(key: str, base_url: str) -> "OpenAI":
+    from openai import OpenAI
+
+    base_url, _, query = base_url.partition("?")
+    if not query:
+        return OpenAI(api_key=key, base_url=base_url, max_retries=0)
+    # Azure. Its portal shows the URL with /embeddings, and it takes the key in a header of its own.
+    return OpenAI(
+        api_key=key,
+        base_url=base_url.rstrip("/").removesuffix("/embeddings"),
+        default_query=dict(parse_qsl(query)),
+        default_headers={"api-key": key},
+        max_retries=0,
+    )

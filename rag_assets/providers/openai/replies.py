@@ -1,7 +1,6 @@
 """Reads the service's replies: sound vectors, or the error that says what to do next."""
 
 import json
-import math
 import re
 import time
 from array import array
@@ -12,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from rag_assets.config.embedding import Embedding
 from rag_assets.errors import EmbeddingUnavailable, RagAssetsError, TextRejected
-from rag_assets.providers.base import Vector
-from rag_assets.providers.retries import RateLimited, Transient
+from rag_assets.providers.base import Vector, is_sound
+from rag_assets.providers.retries import RateLimited, ServerError, Transient
 
 if TYPE_CHECKING:
     from openai import APIStatusError
@@ -55,7 +54,9 @@ def read_error(error: "APIStatusError", settings: Embedding, key: str) -> RagAss
             f"{answered}: the quota is used up. Check the account's plan and billing."
         )
     # No wait lets through a request that is larger than a whole minute's allowance.
-    if status in (400, 413, 422) or (status == 429 and said.startswith("Request too large")):
+    over_allowance = status == 429 and said.startswith("Request too large")
+    over_window = status >= 500 and re.search("input .*too (long|large)", said)
+    if status in (400, 413, 422) or over_allowance or over_window:
         too_long = status == 413 or re.search("context length|too (long|large)|tokens", said)
         remedy = "It seems too long: lower `chunking.max_tokens`." if too_long else "Reword or exclude it."
         explanation = " ".join(said.replace(key, "***").split())[:300].rstrip(".")
@@ -66,7 +67,9 @@ def read_error(error: "APIStatusError", settings: Embedding, key: str) -> RagAss
             "or set `requests_per_minute` and `tokens_per_minute` under `embedding`.",
             retry_after,
         )
-    if status >= 500 or status in (408, 409):
+    if status >= 500:
+        return ServerError(f"{answered}. Check the service, and try again later.", status, retry_after)
+    if status in (408, 409):
         return Transient(f"{answered}. Check the service, and try again later.", retry_after)
     remedies = {
         401: f"Set {settings.api_key_env} to a valid API key.",
@@ -81,12 +84,7 @@ def _vector(embedding: str | list[float]) -> Vector:
 
 
 def _check(vector: Vector, settings: Embedding) -> None:
-    if len(vector) != settings.dimensions:
-        raise EmbeddingUnavailable(
-            f"The model {settings.model!r} gives vectors of {len(vector)} dimensions, "
-            f"not {settings.dimensions}. Set `embedding.dimensions: {len(vector)}`."
-        )
-    if not (math.isfinite(sum(vector)) and any(vector)):
+    if not is_sound(vector, settings):
         raise Refused(
             "The embedding service gave a text a vector of NaN or zeros. Reword or exclude it.",
             "its vector is NaN or all zeros",

@@ -7,6 +7,8 @@ from rag_assets.config.rerank import Rerank
 from rag_assets.providers.rerank.base import Reranker
 from rag_assets.registry import Registry
 
+__all__ = ["RERANKERS", "Reranker", "open_reranker"]
+
 RERANKERS: Registry[type[Reranker]] = Registry(
     "reranker",
     __name__,

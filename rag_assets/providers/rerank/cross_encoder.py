@@ -4,17 +4,17 @@ from functools import cache
 from threading import Lock
 from typing import TYPE_CHECKING
 
+from rag_assets.config.providers import located
 from rag_assets.config.rerank import SentenceTransformersRerank
 from rag_assets.errors import RerankUnavailable
-from rag_assets.providers.model_files import located
+from rag_assets.providers.model_files import first_line
 from rag_assets.providers.rerank.base import Reranker, probability
-from rag_assets.providers.torch_models import first_line, load_model
+from rag_assets.providers.torch_models import TEXTS_PER_CPU_BATCH, load_model
 
 if TYPE_CHECKING:
     from sentence_transformers import CrossEncoder
 
-# Small batches of texts of like length waste little on padding.
-TEXTS_PER_BATCH = 8
+TEXTS_PER_GPU_BATCH = 32
 
 # A model's tokenizer cannot be shared between threads.
 _running = Lock()
@@ -30,7 +30,7 @@ class CrossEncoderReranker(Reranker):
                 # Models differ in the function that they apply to a score, so ask for it raw.
                 logits = model.predict(
                     [(query, text) for text in texts],
-                    batch_size=TEXTS_PER_BATCH,
+                    batch_size=TEXTS_PER_CPU_BATCH if model.device.type == "cpu" else TEXTS_PER_GPU_BATCH,
                     activation_fn=lambda raw: raw,
                     show_progress_bar=False,
                 )
@@ -43,7 +43,14 @@ class CrossEncoderReranker(Reranker):
 
 @cache
 def _model(settings: SentenceTransformersRerank, location: str) -> "CrossEncoder":
-    model: CrossEncoder = load_model("CrossEncoder", location, settings, RerankUnavailable)
+    model: CrossEncoder = load_model(
+        "CrossEncoder",
+        location,
+        settings.revision,
+        settings.device,
+        settings.trust_remote_code,
+        RerankUnavailable,
+    )
     # Given an embedding model, the library adds a scoring layer with random weights.
     untrained = all(name.endswith("Model") for name in model.config.architectures or [""])
     if untrained or model.num_labels != 1:
