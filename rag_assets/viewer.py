@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from rag_assets.errors import DatabaseError, UsageError
+from rag_assets.exports import WRITERS
 from rag_assets.models import (
     Change,
     ChangeEvent,
@@ -193,13 +194,19 @@ class Viewer:
         to: str | os.PathLike[str],
         as_of: Time | None = None,
         all_versions: bool = False,
+        format: str | None = None,
     ) -> Exported:
-        """The kind "graph" writes a folder in Neo4j's import format."""
+        """The kind "chunk" gives today's chunks with their vectors, and "graph" a folder for Neo4j's import.
+
+        `format` overrides the file's extension, and may be the `module:name` of your own writer.
+        """
         if all_versions and as_of is not None:
             raise UsageError("Ask either for one time or for all versions.")
+        writer = WRITERS.load(format, self._directory.folder) if format else None
         reader = self._reader(tenant)
         with reader.transaction(one_snapshot=True) as db:
-            return Exported(rows=export(db, kind, Path(to), None if all_versions else reader.moment(as_of)))
+            moment = None if all_versions else reader.moment(as_of)
+            return Exported(rows=export(db, kind, Path(to), moment, writer))
 
     def eval(
         self,

@@ -172,8 +172,9 @@ def _add_history(commands: Any) -> None:
     export = Command(commands, "export", "history:export", "write records to a file")
     export.tenant()
     export.viewer()
-    export.add("--kind", choices=[*KINDS, "graph"], required=True)
+    export.add("--kind", choices=[*KINDS, "chunk", "graph"], required=True, help="chunks come with vectors")
     export.add("--to", metavar="FILE", required=True, help=".csv, .jsonl or .parquet; a folder for the graph")
+    export.add("--format", help="in place of the extension: csv, jsonl, parquet, or your own module:name")
     export.as_of()
     export.flag("--all-versions", "in place of those valid at one time")
 

@@ -90,6 +90,7 @@ def export(arguments: Namespace) -> None:
             to=arguments.to,
             as_of=arguments.as_of,
             all_versions=arguments.all_versions,
+            format=arguments.format,
         )
     show(arguments, exported, lambda _: [f"Rows written to {arguments.to}: {exported.rows:,}"])
 

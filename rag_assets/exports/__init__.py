@@ -1,26 +1,40 @@
-"""Records written out for other programs. A writer, and the libraries it needs, are imported on first use."""
+"""Records written out for other programs. A new format is a module here and a line in `WRITERS`."""
 
 from collections.abc import Callable, Iterable
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from rag_assets.errors import UsageError
 from rag_assets.exports.files import replacing
+from rag_assets.parsed import Json
+from rag_assets.registry import Registry
 
 # Called once for each pass. Every call must give the same records.
-Records = Callable[[], Iterable[dict[str, Any]]]
+Records = Callable[[], Iterable[Json]]
+# Writes the records, which are of the given kind, to the path, and counts them.
+Writer = Callable[[Records, str, Path], int]
 
-# Each is a module here with a `write` function.
-WRITERS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
+# By file extension.
+WRITERS = Registry[Writer](
+    "export format",
+    __name__,
+    {
+        "csv": "csv:write",
+        "jsonl": "jsonl:write",
+        "ndjson": "jsonl:write",
+        "parquet": "parquet:write",
+    },
+)
 
 
-def write_records(records: Records, kind: str, path: Path) -> int:
-    """Write in the format that the extension names, and count the records."""
-    if not (writer := WRITERS.get(path.suffix.lower())):
-        raise UsageError(f"{path.name!r} names no export format. End it with .csv, .jsonl or .parquet.")
+def write_records(records: Records, kind: str, path: Path, writer: Writer | None = None) -> int:
+    """Write with `writer`, else in the format that the extension names, and count the records."""
+    extension = path.suffix.lower().lstrip(".")
+    if not writer and extension not in WRITERS:
+        raise UsageError(f"{path.name!r} names no export format. End it with .{', .'.join(WRITERS)}.")
     with replacing(path) as draft:
-        count: int = import_module(f"{__name__}.{writer}").write(records, kind, draft)
+        count = (writer or WRITERS.load(extension))(records, kind, draft)
+        if not isinstance(count, int):
+            raise UsageError("The export's writer must return the number of records that it wrote.")
     return count
 
 

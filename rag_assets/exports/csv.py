@@ -3,7 +3,6 @@
 import csv
 import re
 from pathlib import Path
-from typing import Any
 
 from rag_assets.exports import Records
 from rag_assets.exports.layout import Layout, as_cell
@@ -22,6 +21,6 @@ def write(records: Records, kind: str, path: Path) -> int:
     return count
 
 
-def _inert(value: Any) -> str:
+def _inert(value: object) -> str:
     """A spreadsheet takes a cell that starts with an apostrophe as text."""
     return f"'{value}" if isinstance(value, str) and FORMULA_START.match(value) else as_cell(value)

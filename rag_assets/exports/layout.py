@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
 
 from rag_assets.formats.tables.values import MAX_EXACT_INTEGER
 from rag_assets.parsed import Json
@@ -27,9 +26,18 @@ LAST_COLUMNS = (
     "change_reason",
     *TIME_COLUMNS,
 )
-FIXED_TYPES = {"version": "long", "tags": "string[]", "labels": "string[]"} | dict.fromkeys(
-    TIME_COLUMNS, "time"
+CHUNK_COLUMNS = (
+    *("chunk_id", *FIRST_COLUMNS, "kind", "source", "source_path", "title", "tags", "record_metadata"),
+    *("chunk_index", "content", "token_count", "metadata", "valid_from", "embedding"),
 )
+FIXED_TYPES = {
+    "embedding": "float[]",
+    "chunk_index": "long",
+    "token_count": "long",
+    "version": "long",
+    "tags": "string[]",
+    "labels": "string[]",
+} | dict.fromkeys(TIME_COLUMNS, "time")
 # The object whose entries get a column each.
 SPREAD = {"structured": "fields", "node": "properties", "edge": "properties"}
 # The values that each type of column holds without loss. A "small" integer fits a double too.
@@ -44,20 +52,21 @@ COLUMN_HOLDS = {
 class Layout:
     def __init__(self, records: Iterable[Json], kind: str) -> None:
         self._spread = SPREAD.get(kind, "")
-        self._before = FIRST_COLUMNS + OWN_COLUMNS[kind]
+        self._before = CHUNK_COLUMNS if kind == "chunk" else FIRST_COLUMNS + OWN_COLUMNS[kind]
+        self._after = () if kind == "chunk" else LAST_COLUMNS
         self._entries = column_types(record[self._spread] for record in records) if self._spread else {}
         self.types = (
             {name: FIXED_TYPES.get(name, "string") for name in self._before}
             | {f"{self._spread}.{name}": entry_type for name, entry_type in self._entries.items()}
-            | {name: FIXED_TYPES.get(name, "string") for name in LAST_COLUMNS}
+            | {name: FIXED_TYPES.get(name, "string") for name in self._after}
         )
 
-    def row(self, record: Json) -> list[Any]:
+    def row(self, record: Json) -> list[object]:
         entries = record.get(self._spread, {})
         return [
             *map(record.get, self._before),
             *map(entries.get, self._entries),
-            *map(record.get, LAST_COLUMNS),
+            *map(record.get, self._after),
         ]
 
 
@@ -70,11 +79,11 @@ def column_types(objects: Iterable[Json]) -> dict[str, str]:
     return {name: _common_type(types) for name, types in seen.items()}
 
 
-def as_json(value: Any) -> str:
+def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=_spell)
 
 
-def as_cell(value: Any) -> str:
+def as_cell(value: object) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     if isinstance(value, datetime):
@@ -86,13 +95,13 @@ def _spell(value: object) -> str:
     return value.isoformat() if isinstance(value, datetime) else str(value)
 
 
-def _types(value: Any) -> list[str]:
+def _types(value: object) -> list[str]:
     if isinstance(value, list):
         return [f"{_scalar_type(item)}[]" for item in value] + ["[]"]
     return [] if value is None else [_scalar_type(value)]
 
 
-def _scalar_type(value: Any) -> str:
+def _scalar_type(value: object) -> str:
     if type(value) is int:
         return "small" if abs(value) <= MAX_EXACT_INTEGER else "long" if abs(value) < 2**63 else "other"
     return {bool: "boolean", float: "double", str: "string"}.get(type(value), "other")

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from rag_assets.exports import Records
 from rag_assets.exports.layout import as_cell, column_types
@@ -57,8 +56,8 @@ class Sheet:
         return not isinstance(read, BadElement) and list(read[1:]) == list(element.values())
 
 
-def _cell(value: Any, is_list: bool) -> str:
-    return ";".join(map(as_cell, value or [])) if is_list else as_cell(value)
+def _cell(value: object, is_list: bool) -> str:
+    return ";".join(map(as_cell, value)) if is_list and isinstance(value, list) else as_cell(value)
 
 
 def _column_names(properties: Iterable[str]) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,7 +15,7 @@ SCALARS = {"string": pa.string(), "long": pa.int64(), "double": pa.float64(), "b
 ARROW_TYPES = (
     SCALARS
     | {f"{name}[]": pa.list_(scalar) for name, scalar in SCALARS.items()}
-    | {"time": pa.timestamp("us", "UTC")}
+    | {"time": pa.timestamp("us", "UTC"), "float[]": pa.list_(pa.float32())}
 )
 
 
@@ -31,11 +30,14 @@ def write(records: Records, kind: str, path: Path) -> int:
     return count
 
 
-def _batches(rows: Iterable[list[Any]]) -> Iterator[list[list[Any]]]:
+def _batches(rows: Iterable[list[object]]) -> Iterator[list[list[object]]]:
     batch, characters = [], 0
     for row in rows:
         batch.append(row)
-        characters += sum([len(value) for value in row if isinstance(value, str)])
+        # An item of a list, such as a vector's number, takes the memory of some 32 characters.
+        characters += sum(
+            [len(v) * (32 if isinstance(v, list) else 1) for v in row if isinstance(v, str | list)]
+        )
         if len(batch) * len(row) >= BATCH_CELLS or characters >= BATCH_CHARACTERS:
             yield batch
             batch, characters = [], 0
@@ -43,7 +45,7 @@ def _batches(rows: Iterable[list[Any]]) -> Iterator[list[list[Any]]]:
         yield batch
 
 
-def _array(values: Iterable[Any], arrow_type: Any) -> Any:
+def _array(values: Iterable[object], arrow_type: pa.DataType) -> pa.Array:
     if arrow_type == pa.string():
         values = [None if value is None else as_cell(value) for value in values]
     return pa.array(values, arrow_type)

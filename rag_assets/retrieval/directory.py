@@ -27,6 +27,8 @@ class Entry(NamedTuple):
 class Directory:
     def __init__(self, deployment: Deployment | None, pool: Pool) -> None:
         self._deployment = deployment
+        # The configuration's, where users' own modules may be.
+        self.folder = deployment.folder if deployment else None
         self._pool = pool
         self._configured: dict[TenantName, tuple[Tenant | BrokenTenant, float]] = {}
 

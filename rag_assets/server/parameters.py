@@ -85,7 +85,7 @@ class ChunkLineage(Viewing):
 
 
 class Export(Viewing):
-    kind: Kind
+    kind: Literal[Kind, "chunk"]
     format: Literal["jsonl", "csv", "parquet"] = "jsonl"
     as_of: AsOf = None
     all_versions: bool = False

@@ -119,7 +119,7 @@ def test_an_export_of_nothing_still_has_its_columns(tmp_path):
 
 
 def test_an_unknown_extension_is_a_usage_error(tmp_path):
-    with pytest.raises(UsageError, match=r"\.csv, \.jsonl or \.parquet"):
+    with pytest.raises(UsageError, match=r"\.csv, \.jsonl.*\.parquet"):
         write_records(list, "node", tmp_path / "n.xlsx")
 
 

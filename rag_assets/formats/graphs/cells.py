@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from rag_assets.formats.tables.dates import parse_date
 from rag_assets.formats.tables.numbers import parse_boolean
@@ -18,7 +17,7 @@ TEXT_TYPES = ("string", "char", "point", "time", "localtime", "duration")
 ISO_DATE_START = re.compile(r"[-+]?\d{4}(?:[-W]|$|\d{3,4}(?:T|$))|\{")
 
 # Raises ValueError for a cell that is not of its type.
-Parser = Callable[[str], Any]
+Parser = Callable[[str], object]
 
 
 def parser_for(type_name: str, decimal_comma: bool) -> Parser | None:
@@ -41,7 +40,7 @@ def split_array(cell: str) -> list[str]:
     return [item for item in items if item]
 
 
-def _array(parse: Parser, cell: str) -> list[Any]:
+def _array(parse: Parser, cell: str) -> list[object]:
     return [parse(item) for item in split_array(cell)]
 
 
@@ -50,7 +49,7 @@ def _integer(cell: str) -> int:
     return int(cell.removesuffix(".0"))
 
 
-def _number(decimal_comma: bool, cell: str) -> Any:
+def _number(decimal_comma: bool, cell: str) -> object:
     return canonical(float(cell.replace(",", ".") if decimal_comma else cell))
 
 

@@ -1,7 +1,7 @@
 """Nodes and edges from objects with the fields of the canonical model."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from rag_assets.errors import InputError
 from rag_assets.formats.tables.values import as_text, canonical, quoted
@@ -25,7 +25,7 @@ SECTIONS = {"nodes": "node", "edges": "edge", "relationships": "edge"}
 Element = TypeVar("Element", Node, Edge)
 
 
-class Located(dict[str, Any]):
+class Located(Json):
     """An object that knows the line on which it starts."""
 
     def __init__(self, fields: Json, line: int) -> None:
@@ -33,7 +33,7 @@ class Located(dict[str, Any]):
         self.line = line
 
 
-def read_document(document: Any) -> Iterator[Node | Edge | BadElement]:
+def read_document(document: object) -> Iterator[Node | Edge | BadElement]:
     """A list of objects, one object, or an object with lists named `nodes` and `edges`."""
     if isinstance(document, list):
         yield from _read_list(document, None, 1)
@@ -72,11 +72,11 @@ def reject(element: Node | Edge | BadElement, reason: str) -> BadElement:
     return BadElement(element.line, element.partial if isinstance(element, BadElement) else element, reason)
 
 
-def _lists_elements(value: Any) -> bool:
+def _lists_elements(value: object) -> bool:
     return isinstance(value, list) and any(isinstance(item, dict) and "from_id" in item for item in value)
 
 
-def _read_list(items: list[Any], kind: str | None, line: int) -> Iterator[Node | Edge | BadElement]:
+def _read_list(items: list[object], kind: str | None, line: int) -> Iterator[Node | Edge | BadElement]:
     for position, item in enumerate(items, 1):
         if isinstance(item, Located):
             line = item.line
@@ -116,5 +116,5 @@ def _with_properties(element: Element, fields: Json) -> Element | BadElement:
     return element
 
 
-def _name(value: Any) -> str:
+def _name(value: object) -> str:
     return "" if isinstance(value, dict | list) else as_text(value).strip()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -35,7 +34,7 @@ def read(path: Path, name: str, source: GraphSource, limits: Limits) -> Iterator
         yield from read_document(document)
 
 
-def _value(node: yaml.Node, is_name: bool = False) -> Any:
+def _value(node: yaml.Node, is_name: bool = False) -> object:
     if isinstance(node, yaml.SequenceNode):
         return [_value(item, is_name) for item in node.value]
     if isinstance(node, yaml.ScalarNode):
@@ -47,7 +46,7 @@ def _value(node: yaml.Node, is_name: bool = False) -> Any:
     return Located({key.value: _value(value, key.value in NAME_FIELDS) for key, value in entries(node)}, line)
 
 
-def _scalar(node: yaml.ScalarNode, is_name: bool) -> Any:
+def _scalar(node: yaml.ScalarNode, is_name: bool) -> object:
     """Typed as JSON would be. PyYAML's own rules make 010 eight, 12:30 a number and NO false."""
     kind, text = node.tag.rpartition(":")[2], node.value
     if kind == "null":

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -38,8 +37,9 @@ def read(
         raise InputError(f"The file cannot be read as Parquet: {cause}. Export it again.") from None
 
 
-def _values(column: Any) -> Any:
+def _values(column: pa.Array) -> list[object]:
     if pa.types.is_float32(column.type):
         # Widened directly, 0.1 would become 0.10000000149011612.
         column = column.cast(pa.string()).cast(pa.float64())
-    return column.to_pylist(maps_as_pydicts="lossy" if pa.types.is_map(column.type) else None)
+    values: list[object] = column.to_pylist(maps_as_pydicts="lossy" if pa.types.is_map(column.type) else None)
+    return values

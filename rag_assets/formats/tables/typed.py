@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from rag_assets.config.sources import TableSource
 from rag_assets.formats.tables.columns import Columns
@@ -17,7 +16,7 @@ class RowMaker:
         self._columns = Columns(headings, source, remembered)
         self._source = source
 
-    def __call__(self, line: int, cells: Iterable[Any]) -> Row | BadRow:
+    def __call__(self, line: int, cells: Iterable[object]) -> Row | BadRow:
         columns, fault = self._columns, None
         values = list(map(canonical, cells))
         for index, kind in columns.declared.items():
@@ -39,7 +38,7 @@ class RowMaker:
             return BadRow(line, key, fault + self._date_advice(fault))
         return Row(line, key, dict(zip(columns.names, values, strict=True)))
 
-    def _parse(self, text: str, kind: str) -> Any:
+    def _parse(self, text: str, kind: str) -> object:
         if kind == "number":
             return parse_number(text, self._source.decimal or ".", declared=True)
         if kind == "boolean":
@@ -51,7 +50,7 @@ class RowMaker:
         return " A date like 01/02/2024 needs `date_order`." if unsettled else ""
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, dict | list):
         return json.dumps(value, ensure_ascii=False, sort_keys=True)
     return as_text(value)

@@ -21,7 +21,8 @@ def clean_text(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", SURROGATE.sub("\ufffd", text))
 
 
-def canonical(value: Any) -> Any:
+def canonical(value: object) -> Any:
+    """The user's value as JSON."""
     if isinstance(value, str):
         return clean_text(value)
     if value is None or isinstance(value, int):
@@ -49,7 +50,7 @@ def canonical(value: Any) -> Any:
     return clean_text(str(value))
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     """A canonical scalar as a text file would spell it."""
     if isinstance(value, str):
         return value
