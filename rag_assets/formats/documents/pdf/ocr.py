@@ -23,11 +23,13 @@ with needs_extra("ocr", SourceUnavailable):
     from PIL import Image
     from rapidocr import RapidOCR
 
+    from rag_assets.formats.documents.pdf.ocr_marks import Pixels, corrected
+
 if TYPE_CHECKING:
     from rag_assets.formats.documents.page_cache import PageCache
 
 # Raise the number whenever `_recognise` would give another result.
-RECIPE = f"rapidocr {version('rapidocr')}/1"
+RECIPE = f"rapidocr {version('rapidocr')}/2"
 # A page is scaled down to this many pixels on its longer side: 170 dots per inch for A4.
 LONG_SIDE = 2000
 MAX_THREADS = 4
@@ -77,7 +79,9 @@ def read_picture(picture: Image.Image, pages: PageCache | None) -> Page:
 def _recognise(picture: Image.Image) -> tuple[Box, list[tuple[str, Box]], list[Box]]:
     """The page's box, its lines of text and its strokes, as they are once it stands upright and level."""
     picture, found = _upright(picture)
-    found = [line for line in found if line.confidence >= MIN_CONFIDENCE and one_line(line.text)]
+    pixels = np.asarray(picture)
+    found = [_corrected(line, pixels) for line in found if line.confidence >= MIN_CONFIDENCE]
+    found = [line for line in found if one_line(line.text).strip("_")]
     if not found:
         return Box(0, 0, *picture.size), [], []
     height = median(line.height for line in found)
@@ -99,6 +103,21 @@ def _recognise(picture: Image.Image) -> tuple[Box, list[tuple[str, Box]], list[B
     return in_points(0, 0, *picture.size), texts, [in_points(*box) for box in _strokes(level, height)]
 
 
+def _corrected(line: _Found, page: Pixels) -> _Found:
+    width, height = math.ceil(line.width), math.ceil(line.height)
+    corners = np.array([line.corners[:3], [[0, 0], [width, 0], [width, height]]], np.float32)
+    level = cv2.warpAffine(
+        page, cv2.getAffineTransform(*corners), (width, height), borderMode=cv2.BORDER_REPLICATE
+    )
+    return line._replace(text=corrected(line.text, np.asarray(level, np.uint8), _read_part))
+
+
+def _read_part(part: Pixels) -> str:
+    paper = float(np.median(part))
+    padded = cv2.copyMakeBorder(part, 0, 0, 6, 6, cv2.BORDER_CONSTANT, value=paper)
+    return one_line("".join(getattr(_engine()(padded, use_det=False), "txts", None) or ()))
+
+
 def _upright(picture: Image.Image) -> tuple[Image.Image, list[_Found]]:
     found = _lines(picture)
     if sum(len(line.text) * (1 if line.height > line.width else -1) for line in found) > 0:
@@ -115,7 +134,7 @@ def _confidence(found: list[_Found]) -> float:
 
 
 def _lines(picture: Image.Image) -> list[_Found]:
-    result = _engine()(np.asarray(picture))
+    result = _engine()(np.asarray(picture), use_det=True)
     if getattr(result, "txts", None) is None:
         return []
     return list(map(_Found, result.txts, result.scores, result.boxes.tolist()))
