@@ -27,12 +27,13 @@ from rag_assets.formats.documents.pdf.tables.alignment import (
     parted,
     spanning_cells,
 )
-from rag_assets.formats.documents.pdf.tables.rows import fragments_in, lists_values, rows_from, stacked
+from rag_assets.formats.documents.pdf.tables.rows import fragments_in, rows_from, stacked
 from rag_assets.formats.documents.pdf.tables.table import (
     Row,
     Table,
     has_values,
     is_bold,
+    is_value,
     placeholder,
     table_of,
 )
@@ -288,11 +289,24 @@ def _rows(lines: list[Row], ruled: list[bool]) -> list[Row]:
             for line in band
             if line[0] and any(line[1:]) and not may_continue(fragments_in(line)[0].text)
         ]
-        one_row = (
-            len(bands) > 1
-            and len(labels) < 2
-            and not lists_values(band)
-            and bool(band[0][0]) == any(band[0][1:])
-        )
-        rows += [stacked(band)] if one_row else rows_from(band)
+        if len(bands) < 2 or len(labels) > 1 or (band[0][0] and not any(band[0][1:])):
+            rows += rows_from(band)
+        elif any(sum(map(is_value, column)) > 1 for column in zip(*band, strict=True)):
+            rows += rows_from(_with_shared_label(band))
+        else:
+            rows.append(stacked(band))
     return rows
+
+
+def _with_shared_label(band: list[Row]) -> list[Row]:
+    """A label halfway down the rows between two rules is the label of each."""
+    label = stacked(band)[0]
+    first, last = fragments_in(band[0])[0], fragments_in(band[-1])[0]
+    if len(label) != 1 or abs(label[0].middle - (first.middle + last.middle) / 2) > first.height / 3:
+        return band
+    levelled = ((line, fragments_in(line[1:])) for line in band)
+    return [
+        [[label[0]._replace(top=own[0].top, bottom=own[0].bottom)], *line[1:]]
+        for line, own in levelled
+        if own
+    ]
