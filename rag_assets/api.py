@@ -8,6 +8,7 @@ from typing import Self
 from uuid import UUID
 
 from rag_assets.config.settings import Tenant
+from rag_assets.config.sources import Source
 from rag_assets.config.tenants import BrokenTenant
 from rag_assets.deployment import Deployment
 from rag_assets.errors import UsageError
@@ -15,10 +16,12 @@ from rag_assets.models import (
     Removed,
     SyncReport,
 )
-from rag_assets.pipeline import erasure
+from rag_assets.pipeline import push
 from rag_assets.pipeline.locks import tenant_lock
+from rag_assets.pipeline.maintenance import erasure
 from rag_assets.pipeline.run import Options
-from rag_assets.pipeline.sync import rehearse, sync_tenant
+from rag_assets.pipeline.sync import dry_run as dry_run_tenant
+from rag_assets.pipeline.sync import sync_tenant
 from rag_assets.pipeline.tenants import for_each_tenant
 from rag_assets.retrieval.directory import Directory, TenantName
 from rag_assets.retrieval.reader import as_principals, as_text
@@ -83,14 +86,27 @@ class KnowledgeBase(Viewer):
         options = Options(
             None if at is None else parse_time(at), allow_mass_delete, "full" if full else "now"
         )
-        sync = partial(rehearse if dry_run else sync_tenant, deployment, options=options)
+        sync = partial(dry_run_tenant if dry_run else sync_tenant, deployment, options=options)
         return for_each_tenant(deployment, tenant, sync)
+
+    def put(self, source: str, items: object, tenant: TenantName = None, *, replace: bool = False) -> int:
+        """Stores `Document`s, dicts or a DataFrame for the next sync, and returns how many. All or nothing.
+
+        With `replace`, whatever else the source holds is closed.
+        """
+        with self._pusher(source, tenant) as (db, settings):
+            return push.put(db, settings, items, self._configured().project.limits, replace=replace)
+
+    def delete(self, source: str, keys: object, tenant: TenantName = None) -> int:
+        """Takes paths, or dicts of key columns. Returns how many of them the source held."""
+        with self._pusher(source, tenant) as (db, settings):
+            return push.delete(db, settings, keys)
 
     def erase(self, logical_id: str, tenant: TenantName = None, *, suppress: bool = False) -> Removed:
         (entry,) = self._directory.entries(self._reader(tenant).tenant_id)
-        sources = (
-            [source.name for source in entry.settings.sources] if isinstance(entry.settings, Tenant) else []
-        )
+        configured = entry.settings.sources if isinstance(entry.settings, Tenant) else []
+        # What was pushed is erased with its record, so it cannot come back.
+        sources = [source.name for source in configured if not source.push]
         with self._writer(tenant) as db:
             unknown = isinstance(entry.settings, BrokenTenant)
             return erasure.erase(db, as_text(logical_id), suppress, None if unknown else sources)
@@ -108,6 +124,12 @@ class KnowledgeBase(Viewer):
         if self._deployment is None:
             raise UsageError("`KnowledgeBase.connect` only reads. Use `KnowledgeBase.from_config` to write.")
         return self._deployment
+
+    @contextmanager
+    def _pusher(self, source: str, tenant: TenantName) -> Iterator[tuple[Database, Source]]:
+        settings = self._configured().tenant(None if tenant is None else str(tenant))
+        with self._pool.transaction() as db:
+            yield db.for_tenant(settings.id), push.pushed_source(settings, source)
 
     @contextmanager
     def _writer(self, tenant: TenantName) -> Iterator[Database]:

@@ -1,10 +1,9 @@
 """One configuration file, with the database and the tenants that it leads to."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from rag_assets.config.loading import find_config, load_project
 from rag_assets.config.settings import Tenant, TenantsFrom
@@ -18,9 +17,12 @@ from rag_assets.config.tenants import (
 from rag_assets.config.validation import expand_variables
 from rag_assets.digests import digest
 from rag_assets.errors import SourceUnavailable, UsageError
+from rag_assets.parsed import Json
 from rag_assets.providers import with_dimensions
 from rag_assets.store.database import Database
 from rag_assets.store.migrations import require_current_schema
+from rag_assets.store.queries.database import prepare_writer
+from rag_assets.store.queries.tenants import discovered_tenants, save_discovered_tenants
 
 # No tenant can have this name.
 DISCOVERY = "(tenants_from)"
@@ -46,7 +48,7 @@ class Deployment:
     def connect(self) -> Iterator[Database]:
         """A connection for writing, to a database whose schema is current."""
         with closing(Database.connect(self.database_url())) as db:
-            db.run("prepare_writer")
+            prepare_writer(db)
             require_current_schema(db, may_migrate=self.project.auto_migrate)
             yield db
 
@@ -77,24 +79,24 @@ class Deployment:
             raise tenant.error()
         return tenant
 
-    def _discover(self, discovery: TenantsFrom, poll: bool) -> tuple[list[dict[str, Any]], str | None]:
+    def _discover(self, discovery: TenantsFrom, poll: bool) -> tuple[list[Json], str | None]:
         """While the query fails, the tenants that it last gave go on."""
-        from rag_assets.formats.tables import run_query
+        from rag_assets.connectors.sql_client import fetch_all
 
         recipe = digest(discovery.url, discovery.query)
         with self.connect() as db:
-            known = db.one("discovered_tenants", recipe=recipe)
+            known = discovered_tenants(db, recipe=recipe)
             if poll and known and known.age < discovery.poll_interval:
                 return known.result["rows"], known.result["problem"]
             try:
                 url, query = expand_variables([discovery.url, discovery.query])
-                rows, problem = run_query(anchored_url(url, self.folder), query), None
+                rows, problem = fetch_all(anchored_url(url, self.folder), query), None
             except (SourceUnavailable, UsageError) as error:
                 rows, problem = known.result["rows"] if known else [], str(error)
-            db.run("save_discovered_tenants", recipe=recipe, result={"rows": rows, "problem": problem})
+            save_discovered_tenants(db, recipe=recipe, result={"rows": rows, "problem": problem})
         return rows, problem
 
 
-def listed(tenants: dict[str, Any]) -> str:
+def listed(tenants: Mapping[str, object]) -> str:
     names = ", ".join(list(tenants)[:10]) + (", …" if len(tenants) > 10 else "")
     return f"The configuration has: {names}." if tenants else "The configuration has none."

@@ -143,6 +143,24 @@ class Failure(Model):
     reason: str
 
 
+class SkippedFiles(Model):
+    """How many files of one type a source leaves out, and how to have them read."""
+
+    source: str
+    type: str
+    files: int
+    remedy: str
+
+
+class WaitingChange(Model):
+    """A change that is dated in the future. No reader sees it before `valid_from`."""
+
+    logical_id: str
+    source: str
+    source_path: str | None
+    valid_from: Timestamp
+
+
 class TenantReport(Model):
     added: int = 0
     changed: int = 0
@@ -151,6 +169,8 @@ class TenantReport(Model):
     embedded_texts: int = 0
     embedded_characters: int = 0
     failures: list[Failure] = []
+    warnings: list[str] = []
+    skipped_files: list[SkippedFiles] = []
 
 
 class SyncReport(Model):
@@ -166,6 +186,10 @@ class TenantStatus(Model):
     dangling_edges: int = 0
     failures: list[Failure] = []
     warnings: list[str] = []
+    skipped_files: list[SkippedFiles] = []
+    waiting_changes: int = 0
+    # The first of them, by date.
+    waiting: list[WaitingChange] = []
 
 
 class Status(Model):

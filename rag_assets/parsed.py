@@ -1,7 +1,11 @@
 """What readers make of a user's file or query, before it is given an identity and a version."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from rag_assets.digests import canonical_json
 
 Json = dict[str, Any]
 PAGE_BREAK = "\f"
@@ -62,3 +66,25 @@ class BadElement(NamedTuple):
     line: int
     partial: Node | Edge | None
     reason: str
+
+
+class Deletion(NamedTuple):
+    """A row that its source says is gone. One that was not deleted by name counts toward a mass deletion."""
+
+    key: tuple[str, ...]
+    by_name: bool = True
+
+
+Entry = ParsedDocument | Row | BadRow | Deletion | Node | Edge | BadElement
+
+
+def natural_key(key: tuple[str, ...]) -> str:
+    """A row's key as one string."""
+    return key[0] if len(key) == 1 else canonical_json(key)
+
+
+def key_of(natural_key: str, columns: int) -> tuple[str, ...]:
+    with suppress(ValueError, TypeError):
+        if columns > 1:
+            return tuple(json.loads(natural_key))
+    return (natural_key,)

@@ -2,6 +2,8 @@
 
 import sys
 import threading
+import traceback
+from collections.abc import Callable
 from hashlib import sha256
 from importlib import import_module, invalidate_caches
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
@@ -37,6 +39,23 @@ def load(reference: str, folder: Path | None = None) -> object:
         return attrgetter(name)(module)
     except AttributeError:
         raise UsageError(f"The module {module_name} has no `{name}`. Correct {reference}.") from None
+
+
+def load_function(reference: str, folder: Path | None = None) -> Callable[..., object]:
+    if not callable(function := load(reference, folder)):
+        raise UsageError(f"{reference} is not a function. Correct the setting that names it.")
+    return function
+
+
+def describe_exception(reference: str, error: Exception) -> str:
+    """Says where it was raised, and not its message, which may quote a document or a password."""
+    frames = traceback.extract_tb(error.__traceback__)
+    module = reference.partition(":")[0].rpartition(".")[2]
+    own = [
+        frame for frame in frames if module in (Path(frame.filename).stem, Path(frame.filename).parent.name)
+    ]
+    where = f" at line {own[-1].lineno} of {Path(own[-1].filename).name}" if own else ""
+    return f"{reference} raised {type(error).__name__}{where}."
 
 
 def fingerprint(reference: str, folder: Path | None = None) -> str:

@@ -20,12 +20,16 @@ embedding: {provider: local, onnx_file: onnx/model_quantized.onnx}
 # For OpenAI, set OPENAI_API_KEY and use this line instead:
 # embedding: {provider: openai, model: text-embedding-3-small}
 
+chunking:
+  title: true             # each chunk starts with its document's title, which helps search
+
 tenants:
   default:                # each tenant is a Dagster partition, and is searched on its own
     language: english     # for keyword search; any Postgres text-search language
     sources:
       - name: docs
-        kind: documents   # Markdown, text, PDF, Word, HTML and YAML
+        kind: documents
+        formats: all      # Markdown, PDF, Word and HTML, and also workbooks, mail, notebooks, JSON and XML
         path: FOLDER
       # - {name: budgets, kind: table, path: ./budgets.csv, entity_type: budget, key: [team_id, quarter]}
       # - {name: org, kind: graph, path: ./graph}

@@ -6,11 +6,11 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
-from rag_assets.pipeline.run import Progress, no_progress
+from rag_assets.pipeline.run import ShowProgress, no_progress
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
+def progress_bar() -> Iterator[ShowProgress]:
     with ExitStack() as stack:
 
         @cache

@@ -7,9 +7,9 @@ from functools import partial
 from rag_assets.cli.output import cell, show, warn
 from rag_assets.cli.progress import progress_bar
 from rag_assets.deployment import Deployment
-from rag_assets.models import Failure, SyncReport
+from rag_assets.models import Failure, SyncReport, TenantReport, TenantStatus
 from rag_assets.pipeline.run import Options, Run
-from rag_assets.pipeline.sync import execute_directly, rehearse, sync_tenant
+from rag_assets.pipeline.sync import dry_run, execute_directly, sync_tenant
 from rag_assets.pipeline.tenants import MistypedSettings, for_each_tenant
 from rag_assets.times import parse_time
 
@@ -27,7 +27,7 @@ def sync(arguments: Namespace) -> int:
             options = Options(
                 at, arguments.allow_mass_delete, "full" if arguments.full else "now", progress=progress
             )
-            sync_one = partial(rehearse if arguments.dry_run else for_real, deployment, options=options)
+            sync_one = partial(dry_run if arguments.dry_run else for_real, deployment, options=options)
             report = for_each_tenant(deployment, arguments.tenant, sync_one)
     except MistypedSettings as error:
         _report(arguments, error.report)
@@ -53,6 +53,15 @@ def failure_lines(tenant: str, failures: list[Failure]) -> Iterator[str]:
         yield f"{len(failures) - FAILURES_SHOWN} more failures in {tenant} are listed with --json."
 
 
+def note_lines(name: str, tenant: TenantReport | TenantStatus) -> Iterator[str]:
+    yield from (f"Note on {name}: {cell(warning)}" for warning in tenant.warnings[:FAILURES_SHOWN])
+    if len(tenant.warnings) > FAILURES_SHOWN:
+        yield f"{len(tenant.warnings) - FAILURES_SHOWN} more notes on {name} are listed with --json."
+    for skipped in tenant.skipped_files:
+        files = f"{skipped.files:,} {cell(skipped.type)} file{'s' * (skipped.files != 1)}"
+        yield f"Skipped in {name}/{skipped.source}: {files}. {cell(skipped.remedy)}"
+
+
 def _execute_in_dagster(run: Run) -> None:
     from rag_assets.orchestration.in_process import execute
 
@@ -62,7 +71,7 @@ def _execute_in_dagster(run: Run) -> None:
 def _report(arguments: Namespace, report: SyncReport) -> int:
     show(arguments, report, _summary)
     for name, tenant in report.tenants.items():
-        for line in failure_lines(name, tenant.failures):
+        for line in [*failure_lines(name, tenant.failures), *note_lines(name, tenant)]:
             warn(line)
     return int(any(tenant.failures for tenant in report.tenants.values()))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from rag_assets.api import KnowledgeBase
 from rag_assets.cli.output import cell, show, table
-from rag_assets.cli.syncing import failure_lines
+from rag_assets.cli.syncing import FAILURES_SHOWN, failure_lines, note_lines
 from rag_assets.cli.viewing import open_viewer
 from rag_assets.errors import UsageError
 from rag_assets.models import Removed, Status
@@ -58,7 +58,11 @@ def _status_lines(status: Status) -> Iterator[str]:
     yield from table(["tenant", "records", "chunks", "last sync", "lag"], rows, "There are no tenants.")
     for name, tenant in status.tenants.items():
         yield from failure_lines(name, tenant.failures)
-        yield from (f"Note on {name}: {cell(warning)}" for warning in tenant.warnings)
+        yield from note_lines(name, tenant)
+        for change in (waiting := tenant.waiting[:FAILURES_SHOWN]):
+            yield f"Waiting in {name}: {cell(change.logical_id)} takes effect at {change.valid_from.isoformat()}."
+        if tenant.waiting_changes > len(waiting):
+            yield f"{tenant.waiting_changes - len(waiting):,} more changes are waiting in {name}."
 
 
 def _counts(counts: dict[str, int]) -> str | None:

@@ -31,13 +31,13 @@ def _duration(value: object) -> object:
     return float(match[1]) * SECONDS[match[2] or "s"]
 
 
-def _listed(value: object) -> object:
+def listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
 Name = Annotated[str, AfterValidator(check_name)]
 Duration = Annotated[timedelta, BeforeValidator(_duration), PlainSerializer(timedelta.total_seconds, float)]
-Strings = Annotated[list[str], BeforeValidator(_listed)]
+Strings = Annotated[list[str], BeforeValidator(listed)]
 
 
 class Settings(BaseModel):

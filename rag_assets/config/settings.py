@@ -39,6 +39,7 @@ class Limits(Settings):
 
 class Chunking(Settings):
     max_tokens: Annotated[int, Field(ge=32, le=8000)] = 256
+    title: bool = False
 
 
 class Tenant(Settings):

@@ -70,7 +70,7 @@ def _tenant(name: str, given: dict[str, Any], folder: Path, place: str) -> Tenan
     for source in tenant.sources:
         if url := getattr(source, "url", None):
             source = source.model_copy(update={"url": anchored_url(url, folder)})
-        elif "://" not in (path := source.path.removeprefix("file://")):
+        elif source.path and "://" not in (path := source.path.removeprefix("file://")):
             source = source.model_copy(update={"path": str(folder / Path(path).expanduser())})
         sources.append(source)
     return tenant.model_copy(update={"sources": sources})
@@ -93,4 +93,4 @@ def _fill(text: str, key: str, row: dict[str, Any]) -> str:
         return value
 
     # In these, braces name the columns of the source's own table.
-    return text if key in ("template", "to") else PLACEHOLDER.sub(value_of, text)
+    return text if key in ("template", "to", "url_template") else PLACEHOLDER.sub(value_of, text)

@@ -23,6 +23,7 @@ SECTIONS: dict[object, type[Settings]] = {
     "chunking": settings.Chunking,
     "limits": settings.Limits,
     "tenants_from": settings.TenantsFrom,
+    "transforms": sources.Hook,
     "edges": sources.ColumnEdge,
     "documents": sources.DocumentSource,
     "table": sources.TableSource,

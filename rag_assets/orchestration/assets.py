@@ -12,7 +12,8 @@ from rag_assets.orchestration.checks import check_specs, evaluate_checks
 from rag_assets.orchestration.metadata import failure_table, report_metadata
 from rag_assets.orchestration.names import Names
 from rag_assets.pipeline.run import Run
-from rag_assets.pipeline.stages import STAGES, run_stage, stage_report
+from rag_assets.pipeline.runner import run_stages, stage_report
+from rag_assets.pipeline.stages import STAGES
 from rag_assets.pipeline.sync import finish
 
 
@@ -40,24 +41,20 @@ def build_assets(names: Names, open_run: RunOpener) -> dg.AssetsDefinition:
         with open_run(context, config) as run:
             run.id = context.run.run_id
             outages = []
-            for asset in STAGES:
-                if names.key(asset) not in context.selected_asset_keys:
-                    continue
-                run_stage(run, asset)
-                report = stage_report(run, asset)
-                outages += report["outages"]
-                if report["materialized"]:
+            selected = [name for name in STAGES if names.key(name) in context.selected_asset_keys]
+            for name in run_stages(run, selected):
+                report = stage_report(run, name)
+                outages += report.outages
+                if report.materialized and name in selected:
                     yield dg.MaterializeResult(
-                        asset_key=names.key(asset),
+                        asset_key=names.key(name),
                         metadata=report_metadata(report),
-                        data_version=dg.DataVersion(report["data_version"]),
+                        data_version=dg.DataVersion(report.data_version),
                     )
             yield from evaluate_checks(run, frozenset(context.selected_asset_check_keys))
             finish(run)
         if outages:
-            raise dg.Failure(
-                outages[0]["reason"], {"what failed": failure_table(outages)}, allow_retries=False
-            )
+            raise dg.Failure(outages[0].reason, {"what failed": failure_table(outages)}, allow_retries=False)
 
     return stages
 

@@ -14,6 +14,7 @@ from rag_assets.deployment import Deployment
 from rag_assets.errors import DatabaseError
 from rag_assets.store.database import Database
 from rag_assets.store.failures import connection_options
+from rag_assets.store.queries.database import create_dagster_schema, lock_dagster_storage
 
 URL_VARIABLE = "DAGSTER_PG_URL"
 
@@ -46,10 +47,10 @@ def open_instance(deployment: Deployment) -> Iterator[dg.DagsterInstance]:
             with closing(Database.connect(url)) as db:
                 if not own_url:
                     with db.transaction():
-                        db.run("lock_dagster_storage")
-                        db.run("create_dagster_schema")
+                        lock_dagster_storage(db)
+                        create_dagster_schema(db)
                 with db.transaction():
-                    db.run("lock_dagster_storage")
+                    lock_dagster_storage(db)
                     instance = dg.DagsterInstance.local_temp(str(BUNDLED), overrides)
             with instance:
                 # Otherwise every event opens a connection of its own.

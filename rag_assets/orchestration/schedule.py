@@ -23,7 +23,7 @@ def build_schedule(config_path: Path, names: Names, job: Any) -> dg.ScheduleDefi
         ]
         context.instance.add_dynamic_partitions(str(names.tenants.name), tenants)
         for tenant in tenants:
-            yield run_request(names, tenant, "full").with_replaced_attrs(tags=PRIORITY)
+            yield run_request(names, tenant, "full").with_replaced_attrs(tags=PRIORITY, run_key=tenant)
 
     cron = Deployment(config_path).project.schedule
     try:

@@ -14,8 +14,9 @@ from rag_assets.orchestration.metadata import report_metadata
 from rag_assets.orchestration.names import PARTITION_TAG, Names
 from rag_assets.orchestration.runs import fail_dead_runs, unfinished_runs
 from rag_assets.pipeline.locks import lock_if_idle
-from rag_assets.pipeline.watch import watch
+from rag_assets.pipeline.poll import poll
 from rag_assets.store.database import Database
+from rag_assets.store.queries.tenants import resume_model_change, stored_tenants
 
 # Dagster cuts a tick off after a minute. The tenants that were not reached come first in the next.
 TICK_SECONDS = 30
@@ -73,8 +74,8 @@ class Tick:
                     self.problems[name] = f"An unexpected {type(error).__name__} is in the tick's log."
                 last = name
             model, ids = self.deployment.project.embedding, [tenant.id for tenant in tenants.values()]
-            db.run("resume_model_change", identity=model.identity, ids=ids)
-            kept = {*found, *(stored.name for stored in db.all("stored_tenants"))}
+            resume_model_change(db, identity=model.identity, ids=ids)
+            kept = {*found, *(stored.name for stored in stored_tenants(db))}
         for name, problem in self.problems.items():
             self.context.log.warning("%s cannot be synced. %s", name, problem)
         return dg.SensorResult(
@@ -92,18 +93,18 @@ class Tick:
                 and fail_dead_runs(self.context.instance, self.names, tenant.name, lock_was_free=True)
             ):
                 return
-            outlook = watch(self.deployment, tenant, db)
-        if outlook.wants_run:
+            result = poll(self.deployment, tenant, db)
+        if result.wants_run:
             self.requests.append(run_request(self.names, tenant.name, "poll"))
-        for asset, report in outlook.unreported.items():
-            if report["materialized"]:
+        for asset, report in result.unreported.items():
+            if report.materialized:
                 self.materializations.append(
                     dg.AssetMaterialization(
                         self.names.key(asset),
                         "By a sync outside Dagster.",
-                        metadata=report_metadata(report) | {"run_id": report["run_id"]},
+                        metadata=report_metadata(report) | {"run_id": report.run_id},
                         partition=tenant.name,
-                        tags={"dagster/data_version": report["data_version"]},
+                        tags={"dagster/data_version": report.data_version},
                     )
                 )
 

@@ -1,6 +1,1 @@
-"""From sources to served chunks. Each stage asks Postgres what is outstanding, does it and commits.
-
-scan ─┬─ documents ─┬─ chunks ── embeddings ── publish
-      ├─ tables ────┤
-      └─ graphs ────┴─ edges
-"""
+"""From sources to served chunks. `sync` opens a run, and `runner` takes it through the modules in `stages`."""

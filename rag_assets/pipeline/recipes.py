@@ -1,49 +1,52 @@
 """A recipe names the code and settings behind a result. When it changes, exactly that result is redone."""
 
-from collections.abc import Callable
-
-from rag_assets import chunking
-from rag_assets.config.settings import Project, Tenant
-from rag_assets.config.sources import Source
+from rag_assets import chunking, user_code
+from rag_assets.config.settings import Project
+from rag_assets.config.sources import Source, TableSource
 from rag_assets.digests import digest
-from rag_assets.formats import documents, graphs, tables
+from rag_assets.pipeline.run import Run
 
-READERS: dict[str, Callable[[str], str | None]] = {
-    "table": tables.reader_for,
-    "graph": graphs.reader_for,
-}
-_WHEN = {"poll_interval", "settle"}
-_WHERE = {"path", "url", "storage_options", "include", "exclude"}
+# Settings that change no record.
+_WHEN = {"poll_interval", "settle", "deps", "renamed_from", "change_query", "cursor_overlap"}
+_WHERE = {"name", "path", "storage_options", "include", "exclude", "formats", "parsers", "url_template"}
 
 
-def reader_of(source: Source) -> Callable[[str], str | None]:
-    if source.kind == "documents":
-        return lambda name: documents.parser_for(name, source)
-    return READERS[source.kind]
+def scanning_recipe(run: Run, source: Source) -> str:
+    """Any setting may change what a scan lists, or cure a failure."""
+    settings = source.model_dump(mode="json", exclude={"poll_interval", "settle", "deps"})
+    function = source.function and user_code.fingerprint(source.function, run.deployment.folder)
+    return digest(settings, run.project.limits.model_dump(), function, _transform_code(run, source))
 
 
-def source_recipe(project: Project, source: Source) -> str:
-    return digest(source.model_dump(mode="json", exclude=_WHEN), project.limits.model_dump())
-
-
-def reading_recipe(project: Project, source: Source) -> str:
+def reading_recipe(run: Run, source: Source) -> str:
     """The same wherever a file is kept, so that moving a project reads nothing again."""
     settings = source.model_dump(mode="json", exclude=_WHEN | _WHERE, exclude_defaults=True)
-    return digest(settings, project.limits.model_dump(exclude_defaults=True))
+    return digest(settings, _transform_code(run, source))
 
 
-def chunking_recipes(project: Project, tenant: Tenant) -> dict[str, str]:
-    """By source. Empty for one whose records are not searchable."""
+def access_recipe(source: Source) -> str:
+    restricted = source.access is not None or source.access_from
+    return digest(source.access, source.access_from) if restricted else ""
+
+
+def chunking_recipe(project: Project, source: Source) -> str:
+    """Empty for a source whose records are not searchable."""
+    if not getattr(source, "embed", True):
+        return ""
     embedding = project.embedding
     tokens = embedding.model if embedding.provider == "local" else "estimated"
-    chunker = f"sections/{chunking.VERSION} max_tokens={project.chunking.max_tokens} tokens={tokens}"
-    recipes = {}
-    for source in tenant.sources:
-        template = getattr(source, "template", None)
-        recipe = f"{chunker} template={digest(template)[:12]}" if template else chunker
-        recipes[source.name] = recipe if getattr(source, "embed", True) else ""
-    return recipes
+    recipe = f"sections/{chunking.VERSION} max_tokens={project.chunking.max_tokens} tokens={tokens}"
+    if isinstance(source, TableSource) and source.template:
+        return f"{recipe} template={digest(source.template)[:12]}"
+    return f"{recipe} title" if project.chunking.title and source.kind == "documents" else recipe
 
 
-def tenant_recipe(project: Project, tenant: Tenant) -> str:
-    return digest(project.embedding.identity, tenant.language, chunking_recipes(project, tenant))
+def tenant_recipe(run: Run) -> str:
+    """The settings that give the later stages work although no source has changed."""
+    chunkers = {source.name: chunking_recipe(run.project, source) for source in run.tenant.sources}
+    return digest(run.project.embedding.identity, run.tenant.language, chunkers)
+
+
+def _transform_code(run: Run, source: Source) -> list[str]:
+    hooks = getattr(source, "transforms", ())
+    return [user_code.fingerprint(hook.function, run.deployment.folder) for hook in hooks]

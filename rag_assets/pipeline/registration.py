@@ -1,23 +1,42 @@
-"""Brings a tenant's stored name into line with its settings."""
+"""Brings what is stored about a tenant, and about the model, into line with the settings."""
 
-from typing import Any
+from uuid import UUID
 
+from rag_assets.config.embedding import Embedding
 from rag_assets.config.settings import Tenant
+from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError, UsageError
 from rag_assets.store.database import Database
+from rag_assets.store.queries import tenants, vectors
+from rag_assets.store.queries.tenants import TenantState
 
 
-def register_tenant(db: Database, tenant: Tenant) -> Any:
-    """Stores a new tenant, name or language, and returns the tenant's state."""
-    state = db.one("tenant_state")
+def register_model(db: Database, embedding: Embedding) -> None:
+    vectors.register_model(db, identity=embedding.identity, settings=embedding.model_dump(mode="json"))
+
+
+def register_tenant(db: Database, tenant: Tenant, deployment: Deployment) -> TenantState:
+    """Stores a new tenant or name, and returns the tenant's state."""
+    state = tenants.tenant_state(db)
     if state and (state.name, state.language) == (tenant.name, tenant.language):
         return state
-    if tenant.language not in (languages := [name for (name,) in db.all("known_languages")]):
+    if tenant.language not in (languages := tenants.known_languages(db)):
         raise UsageError(f"Postgres has no language {tenant.language!r}. Use one of: {', '.join(languages)}.")
-    if holder := db.value("holder_of_name", name=tenant.name):
+    holder = tenants.holder_of_name(db, name=tenant.name)
+    if holder and not _is_configured(deployment, holder):
         raise RagAssetsError(
             f"A tenant named {tenant.name} is stored with the id {holder}. Set that `id` to keep its "
             f"data, or first run `rag-assets remove --tenant {holder} --yes`."
         )
-    db.run("register_tenant", name=tenant.name, language=tenant.language)
-    return db.one("tenant_state")
+    with db.transaction():
+        if holder:
+            tenants.give_up_name(db, holder=holder)
+        tenants.register_tenant(db, name=tenant.name, language=tenant.language)
+    state = tenants.tenant_state(db)
+    assert state
+    return state
+
+
+def _is_configured(deployment: Deployment, tenant_id: UUID) -> bool:
+    configured = deployment.tenants(poll=True).values()
+    return any(isinstance(tenant, Tenant) and tenant.id == tenant_id for tenant in configured)

@@ -2,18 +2,20 @@
 
 import logging
 from dataclasses import replace
-from functools import partial
 from typing import Literal
 
 from rag_assets.config.settings import Tenant
+from rag_assets.connectors.files import FileConnector
 from rag_assets.connectors.stores import is_local
 from rag_assets.connectors.stores.git import Commit, Repository, Snapshot
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError, UsageError
 from rag_assets.models import TenantReport
+from rag_assets.pipeline.failures import failures_of
 from rag_assets.pipeline.run import INSTANT, Options, Run
-from rag_assets.pipeline.stages import RECORD_KINDS, run_stage
+from rag_assets.pipeline.runner import run_stages, stages_before
 from rag_assets.pipeline.sync import execute_directly, open_run, report
+from rag_assets.store.queries import tenants
 
 log = logging.getLogger(__name__)
 Every = Literal["commit", "day", "month"]
@@ -37,33 +39,33 @@ def replay(
 
     options = replace(options, allow_mass_delete=True, replaying=True)
     with open_run(deployment, tenant.model_copy(update={"sources": sources}), options) as run:
+        run_id = run.id
         remaining = _thinned(_after_last_replayed(run, commits), every)
         for done, commit in enumerate(remaining):
             options.progress("Replaying", done, len(remaining))
-            run.open_store = partial(Snapshot, repository=repository, commit=commit)
-            known = run.failures()
-            _merge_commit(run, commit)
-            for failure in run.failures():
+            known = failures_of(run)
+            _merge_commit(run, repository, commit)
+            for failure in failures_of(run):
                 if failure not in known:
                     log.warning(
                         "From commit %.8s, %s/%s: %s", commit.id, failure.source, failure.path, failure.reason
                     )
         # Every version is chunked in order, so once at the end does for all the commits.
-        run.stages_done = {"raw_sources", *RECORD_KINDS}
+        run.id, run.stages_done = run_id, set(stages_before("chunks"))
         execute_directly(run)
-        run.db.run("save_replay_position", commit=None)
+        tenants.save_replay_position(run.db, commit=None)
         return report(run)
 
 
 def _after_last_replayed(run: Run, commits: list[Commit]) -> list[Commit]:
-    state = run.db.one("tenant_state")
+    state = run.tenant_state()
     if state.replayed_commit is None and state.changed_at:
         raise RagAssetsError(
             f"{run.tenant.name} already has records, and history cannot be put before them. "
             "Replay into a new tenant, or `remove` this one first."
         )
     if not state.replayed_commit:
-        run.db.run("save_replay_position", commit="")
+        tenants.save_replay_position(run.db, commit="")
         return commits
     ids = [commit.id for commit in commits]
     if state.replayed_commit not in ids:
@@ -81,14 +83,17 @@ def _thinned(commits: list[Commit], every: Every) -> list[Commit]:
     return [commit for n, commit in enumerate(commits) if periods[n] not in periods[n + 1 : n + 2]]
 
 
-def _merge_commit(run: Run, commit: Commit) -> None:
-    state = run.db.one("tenant_state")
+def _merge_commit(run: Run, repository: Repository, commit: Commit) -> None:
+    state = run.tenant_state()
     # Commit times can repeat, run backwards or lie ahead. Valid time cannot.
     run.at = min(commit.time, state.now)
     if state.changed_at:
         run.at = max(run.at, state.changed_at + INSTANT)
+    run.id = f"git-{commit.id}"
     run.stages_done.clear()
+    run.close()
+    for source in run.tenant.sources:
+        run.connectors[source.name] = FileConnector(source, run.context, Snapshot(source, repository, commit))
     with run.db.transaction():
-        for asset in ("raw_sources", *RECORD_KINDS):
-            run_stage(run, asset)
-        run.db.run("save_replay_position", commit=commit.id)
+        list(run_stages(run, stages_before("chunks")))
+        tenants.save_replay_position(run.db, commit=commit.id)

@@ -5,21 +5,25 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import NamedTuple
 from uuid import uuid4
 
 from rag_assets.config.settings import Tenant
 from rag_assets.config.sources import Source
-from rag_assets.connectors.stores import FileStore, open_store
+from rag_assets.connectors import open_connector
+from rag_assets.connectors.base import Connector, Context, Depth
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError
-from rag_assets.models import Failure
-from rag_assets.pipeline.recipes import chunking_recipes
 from rag_assets.store.database import Database
+from rag_assets.store.queries import sources, tenants
+from rag_assets.store.queries.sources import SourceState
+from rag_assets.store.queries.tenants import TenantState
 
 INSTANT = timedelta(microseconds=1)
-MOST_FAILURES = 1000
-Progress = Callable[[str, int, int | None], None]
+# The most rows in a table of changes or failures in the Dagster UI.
+ROWS_SHOWN = 50
+
+ShowProgress = Callable[[str, int, int | None], None]
 
 
 def no_progress(step: str, done: int, total: int | None) -> None:
@@ -34,23 +38,33 @@ class Options:
 
     at: datetime | None = None
     allow_mass_delete: bool = False
-    scan: Literal["poll", "now", "full"] = "now"
+    scan: Depth = "now"
     time_slice: timedelta | None = None
     replaying: bool = False
-    progress: Progress = no_progress
+    progress: ShowProgress = no_progress
+
+
+class ShownChange(NamedTuple):
+    source: str
+    path: str
+    logical_id: str
+    change: str
 
 
 @dataclass
 class Tally:
     counts: Counter[str] = field(default_factory=Counter)
-    changes: list[tuple[str, str]] = field(default_factory=list)
+    changes: list[ShownChange] = field(default_factory=list)
+    seconds: float = 0
 
 
 class Run:
     """Exists only while `db` holds the tenant's lock."""
 
-    # The valid time of this run's changes.
+    # The time of this run's changes, unless a record has its own.
     at: datetime
+    # The last change in the feed when the run began.
+    feed_start = 0
 
     def __init__(self, deployment: Deployment, tenant: Tenant, db: Database, options: Options) -> None:
         self.deployment = deployment
@@ -58,20 +72,27 @@ class Run:
         self.tenant = tenant
         self.db = db
         self.options = options
+        self.context = Context(deployment.folder, self.project.limits, db)
         self.id = f"direct-{uuid4()}"
         self.tallies: defaultdict[str, Tally] = defaultdict(Tally)
         self.stages_done: set[str] = set()
-        self.open_store: Callable[[Source], FileStore] = open_store
+        self.connectors: dict[str, Connector] = {}
+        # Set when an id became free that another source or file is waiting for.
+        self.ids_changed_hands = False
+        # By model: the texts that it refused in this run, each with its reason.
+        self.rejected_texts: defaultdict[int, dict[bytes, str]] = defaultdict(dict)
+        # The runner passes a page of records on to the later stages of this run that take pages.
+        self.hand_on: Callable[[list[str]], None] = lambda ids: None
+        # The model with which pages that were handed on have been published.
+        self.published_with: int | None = None
         self.paused = False
         self._started = time.monotonic()
 
-    def choose_valid_time(self, state: Any) -> datetime:
-        now: datetime = state.now
-        latest: datetime | None = state.changed_at
-        at = self.options.at
+    def choose_valid_time(self, state: TenantState) -> datetime:
+        at, latest = self.options.at, state.changed_at
         if at is None:
-            return max(now, latest + INSTANT) if latest else now
-        if at > now:
+            return max(state.now, latest + INSTANT) if latest else state.now
+        if at > state.now:
             raise RagAssetsError(f"{at.isoformat()} is in the future. Nothing was changed.")
         if latest and at <= latest and not (at == latest and state.unfinished):
             raise RagAssetsError(
@@ -86,38 +107,29 @@ class Run:
         self.paused = limit is not None and time.monotonic() - self._started > limit.total_seconds()
         return self.paused
 
-    def source_states(self) -> dict[str, Any]:
-        return {state.name: state for state in self.db.all("sources")}
+    def tenant_state(self) -> TenantState:
+        state = tenants.tenant_state(self.db)
+        assert state
+        return state
 
-    def known_sources(self) -> list[tuple[Source, Any]]:
+    def source_states(self) -> dict[str, SourceState]:
+        return {state.name: state for state in sources.source_states(self.db)}
+
+    def known_sources(self, kind: str | None = None) -> list[tuple[Source, SourceState]]:
         """Those that have been scanned, and are still of the kind that is stored, each with its state."""
         states = self.source_states()
-        known = ((source, states.get(source.name)) for source in self.tenant.sources)
-        return [(source, state) for source, state in known if state and state.kind == source.kind]
+        return [
+            (source, state)
+            for source in self.tenant.sources
+            if (state := states.get(source.name)) and state.kind == source.kind == (kind or source.kind)
+        ]
 
-    def chunking_recipes(self) -> dict[str, str]:
-        recipes = chunking_recipes(self.project, self.tenant)
-        return {source.name: recipes[source.name] for source, _ in self.known_sources()}
+    def connector(self, source: Source) -> Connector:
+        """One for the whole run, so that what its scan fetched need not be fetched again."""
+        if source.name not in self.connectors:
+            self.connectors[source.name] = open_connector(source, self.context)
+        return self.connectors[source.name]
 
-    def failures(self, *steps: str) -> list[Failure]:
-        found = self.db.all("failures", sources=[source.name for source in self.tenant.sources])
-        return [Failure.model_validate(row) for row in found if row.step in steps or not steps]
-
-    def replace_failures(self, step: str, source: str | None, failures: list[Failure]) -> None:
-        """They are reported by every sync until the same step runs again. None means every source."""
-        kept = failures[:MOST_FAILURES]
-        if len(failures) > len(kept):
-            kept.append(
-                Failure(
-                    source=source or "", path="…", reason=f"Only the first {len(kept)} failures are listed."
-                )
-            )
-        with self.db.transaction():
-            self.db.run(
-                "replace_failures",
-                step=step,
-                source=source,
-                sources=[failure.source for failure in kept],
-                paths=[failure.path for failure in kept],
-                reasons=[failure.reason.replace("\0", "") for failure in kept],
-            )
+    def close(self) -> None:
+        while self.connectors:
+            self.connectors.popitem()[1].close()

@@ -10,12 +10,20 @@ from rag_assets.parsed import Json
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 
+def value_of(fields: Json, column: str) -> Any:
+    """Whatever the letter case and spacing of its name. None if there is no such column."""
+    if column in fields:
+        return fields[column]
+    wanted = fold(column)
+    return next((value for name, value in fields.items() if fold(name) == wanted), None)
+
+
 def fill(template: str, fields: Json) -> str:
-    return PLACEHOLDER.sub(lambda column: _spelled(_field(fields, column[1])), template)
+    return PLACEHOLDER.sub(lambda column: _spelled(value_of(fields, column[1])), template)
 
 
 def has_every_value(template: str, fields: Json) -> bool:
-    return all(_spelled(_field(fields, column)) for column in PLACEHOLDER.findall(template))
+    return all(_spelled(value_of(fields, column)) for column in PLACEHOLDER.findall(template))
 
 
 def unknown_columns(template: str, fields: Json) -> set[str]:
@@ -26,13 +34,6 @@ def unknown_columns(template: str, fields: Json) -> set[str]:
 def describe(heading: str, fields: Json) -> str:
     lines = (f"{name}: {_spelled(value)}" for name, value in sorted(fields.items()) if value is not None)
     return "\n".join([heading, *lines])
-
-
-def _field(fields: Json, column: str) -> Any:
-    if column in fields:
-        return fields[column]
-    wanted = fold(column)
-    return next((value for name, value in fields.items() if fold(name) == wanted), None)
 
 
 def _spelled(value: Any) -> str:

@@ -11,6 +11,7 @@ from rag_assets.deployment import Deployment, listed
 from rag_assets.errors import UnknownTenant, UsageError
 from rag_assets.retrieval.reader import Reader
 from rag_assets.store.pool import Pool
+from rag_assets.store.queries.tenants import stored_tenants, tenant_state
 
 TenantName = str | UUID | None
 
@@ -49,13 +50,13 @@ class Directory:
         configured = self._deployment.tenants(poll=True) if self._deployment else {}
         if tenant is None and self._deployment:
             with self._pool.transaction() as db:
-                stored = {row.tenant_id: row.name for row in db.all("stored_tenants")}
+                stored = {row.tenant_id: row.name for row in stored_tenants(db)}
         elif isinstance(broken := configured.get(str(tenant)), BrokenTenant):
             return [Entry(broken.name, broken, self._stored(broken.name, broken))]
         else:
             reader = self.reader(tenant)
             with reader.transaction() as db:
-                state = db.one("tenant_state")
+                state = tenant_state(db)
             stored = {reader.tenant_id: state.name} if state else {}
             configured = {
                 name: settings
@@ -70,7 +71,8 @@ class Directory:
             Entry(name, settings, self._stored(name, settings)) for name, settings in configured.items()
         ]
         for entry in entries:
-            stored.pop(entry.reader and entry.reader.tenant_id, None)
+            if entry.reader:
+                stored.pop(entry.reader.tenant_id, None)
         return entries + [
             Entry(
                 str(id) if name in configured else name,

@@ -4,12 +4,15 @@ from collections import Counter
 
 from rag_assets.config.settings import Tenant
 from rag_assets.config.tenants import BrokenTenant
-from rag_assets.models import Failure, TenantStatus, Violation
+from rag_assets.models import Failure, TenantStatus, Violation, WaitingChange
 from rag_assets.retrieval.directory import Entry
 from rag_assets.store.database import Database
-from rag_assets.store.verification import CHECKS, find_problems
+from rag_assets.store.notices import skipped_files, stored_failures, stored_warnings
+from rag_assets.store.queries import edges, publish, tenants, verify
+from rag_assets.store.queries.sources import source_states, waiting_changes
 
 MOST_VIOLATIONS = 1000
+WAITING_SHOWN = 100
 
 
 def status(entry: Entry) -> TenantStatus:
@@ -29,30 +32,39 @@ def status(entry: Entry) -> TenantStatus:
 
 
 def _stored_status(db: Database, settings: Tenant | None) -> TenantStatus:
-    state = db.one("tenant_state")
-    sources = db.all("sources")
+    state = tenants.tenant_state(db)
+    assert state
+    sources = source_states(db)
     configured = {source.name for source in (settings.sources if settings else sources)}
     retired = {source.name for source in sources} - configured
-    dangling = db.one("dangling_edges")
+    dangling = next(iter(edges.dangling_edges(db)), None)
     warnings = [
         f"The source {name} is not in the configuration. Its data is kept." for name in sorted(retired)
     ]
-    empty = [source.name for source in sources if source.merged and not any(source.open_records.values())]
+    empty = [
+        source.name
+        for source in sources
+        if source.available and not state.outstanding_since and not any(source.open_records.values())
+    ]
     warnings += [f"The source {name} has no records." for name in empty if name not in retired]
     if dangling:
         warnings.append(
             f"Dangling edges, which lead to no open record: {dangling.total}, such as {dangling.logical_id} "
             f"(to {dangling.missing})."
         )
+    waiting = waiting_changes(db, limit=WAITING_SHOWN)
     return TenantStatus(
         tenant_id=db.tenant_id,
         records=sum((Counter(source.open_records) for source in sources), Counter[str]()),
-        chunks=dict(db.all("count_served_chunks")),
+        chunks=dict(publish.count_served_chunks(db)),
         last_sync=state.last_sync,
         lag_seconds=state.lag.total_seconds(),
         dangling_edges=dangling.total if dangling else 0,
-        failures=[Failure.model_validate(row) for row in db.all("failures", sources=list(configured))],
-        warnings=warnings,
+        failures=stored_failures(db, list(configured)),
+        warnings=warnings + stored_warnings(db, list(configured)),
+        skipped_files=skipped_files(source for source in sources if source.name in configured),
+        waiting_changes=waiting[0].total if waiting else 0,
+        waiting=[WaitingChange.model_validate(change) for change in waiting],
     )
 
 
@@ -60,8 +72,15 @@ def violations(entry: Entry) -> list[Violation]:
     if entry.reader is None:
         return []
     with entry.reader.transaction(one_snapshot=True) as db:
-        return [
-            Violation(tenant=entry.name, check=check, logical_id=found.logical_id, problem=found.problem)
-            for check in CHECKS
-            for found in find_problems(db, check, thorough=True)[:MOST_VIOLATIONS]
-        ]
+        problems = {
+            "windows": verify.verify_windows(db, ids=None),
+            "documents": verify.verify_documents(db, ids=None),
+            "chunks": verify.verify_chunks(db, ids=None),
+            "vectors": verify.verify_vectors(db, ids=None, thorough=True),
+            "terms": verify.verify_terms(db),
+        }
+    return [
+        Violation(tenant=entry.name, check=check, logical_id=logical_id, problem=problem)
+        for check, found in problems.items()
+        for logical_id, problem in found[:MOST_VIOLATIONS]
+    ]

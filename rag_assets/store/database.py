@@ -1,7 +1,7 @@
 """A connection that runs queries by name."""
 
 import time
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, Self, TypeVar
@@ -87,34 +87,17 @@ class Database:
         return row[0] if row else None
 
     @contextmanager
-    def stream(self, name: str, /, **parameters: Any) -> Iterator[psycopg.ServerCursor[Any]]:
-        """A result of any size, kept on the server. Other queries may run while it is read."""
-        (statement,) = query(name).statements
-        outlives_commits = self.connection.info.transaction_status == TransactionStatus.IDLE
-        cursor = self.connection.cursor(f"rag_{next(_cursor_numbers)}", withhold=outlives_commits)
-        cursor.itersize = 2000
-        with explained(), cursor:
-            yield cursor.execute(statement, {"tenant": self.tenant_id, **parameters})
-
-    def copy(self, name: str, rows: Iterable[Sequence[Any]]) -> None:
-        (statement,), types = query(name)
-        with explained(), self.connection.cursor().copy(statement) as copy:
-            copy.set_types(types)
-            for row in rows:
-                copy.write_row(row)
-
-    @contextmanager
     def transaction(self, *, discard: bool = False) -> Iterator[None]:
         with explained(), self.connection.transaction(force_rollback=discard):
             yield
 
-    def run_when_unlocked(self, name: str, /, **parameters: Any) -> None:
+    def when_unlocked(self, change: Callable[["Database"], object]) -> None:
         """For changes of schema, which give way to other statements rather than queue in front of them."""
         deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
         while True:
             try:
                 with self.transaction():
-                    self.run(name, **parameters)
+                    change(self)
                 return
             except DatabaseError as error:
                 if error.code not in LOCK_CODES or time.monotonic() > deadline:
@@ -122,13 +105,13 @@ class Database:
             time.sleep(0.3)
 
     @contextmanager
-    def holding(self, unlock: str) -> Iterator[None]:
+    def holding(self, unlock: Callable[["Database"], None]) -> Iterator[None]:
         """Releases a lock at the end, unless the connection, and so the lock, is already gone."""
         try:
             yield
         finally:
             if self.connection.info.transaction_status == TransactionStatus.IDLE:
-                self.run(unlock)
+                unlock(self)
 
 
 def configure(connection: psycopg.Connection[Any]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from rag_assets.bundled import BUNDLED
 from rag_assets.errors import DatabaseError, RagAssetsError
 from rag_assets.store.database import Database
-from rag_assets.store.queries import grants
+from rag_assets.store.queries import database, grants
 
 OLDEST_POSTGRES = 150000
 
@@ -26,16 +26,16 @@ def require_current_schema(db: Database, *, may_migrate: bool) -> None:
 def migrate(db: Database) -> list[str]:
     """The names of the migrations that it applied."""
     with db.transaction():
-        db.run("lock_migrations")
+        database.lock_migrations(db)
         existing = set(grants.list_objects(db))
-        if not db.value("schema_is_installed"):
+        if not database.schema_is_installed(db):
             _prepare_server(db)
-            db.run("start_migration_log")
+            database.start_migration_log(db)
         pending = _pending(db)
-        db.run("use_migration_search_path")
+        database.use_migration_search_path(db)
         for file in pending:
             db.connection.execute(file.read_bytes())
-            db.run("log_migration", version=_number(file))
+            database.log_migration(db, version=_number(file))
         if pending:
             grants.secure_new_objects(db, objects=list(set(grants.list_objects(db)) - existing))
     return [file.stem for file in pending]
@@ -43,7 +43,7 @@ def migrate(db: Database) -> list[str]:
 
 def _pending(db: Database) -> list[Path]:
     files = migration_files()
-    version = db.value("schema_version") if db.value("schema_is_installed") else 0
+    version = database.schema_version(db) if database.schema_is_installed(db) else 0
     if version > (newest := _number(files[-1])):
         raise RagAssetsError(
             f"The database has schema {version}, which is newer than this release's {newest}. "
@@ -57,7 +57,7 @@ def _number(file: Path) -> int:
 
 
 def _prepare_server(db: Database) -> None:
-    server = db.one("describe_server")
+    server = database.describe_server(db)
     if server.version < OLDEST_POSTGRES or server.encoding != "UTF8":
         raise RagAssetsError("The database must be on Postgres 15 or newer, with ENCODING 'UTF8'.")
     if server.vector_schema:
@@ -65,7 +65,7 @@ def _prepare_server(db: Database) -> None:
     if not server.vector_available:
         raise RagAssetsError("This Postgres server has no pgvector. Install it there, and try again.")
     try:
-        db.run("install_vector")
+        database.install_vector(db)
     except DatabaseError as error:
         if error.code != "42501":
             raise

@@ -6,6 +6,7 @@ from time import sleep
 
 from rag_assets.config.embedding import Embedding
 from rag_assets.store.database import Database
+from rag_assets.store.queries.vectors import reserve_allowance
 
 
 class RateLimit:
@@ -31,8 +32,8 @@ class RateLimit:
             return
         with self._lock:
             self._db = self._db or Database.connect(self._url)
-            seconds = self._db.value(
-                "reserve_allowance",
+            seconds = reserve_allowance(
+                self._db,
                 name=f"{self._settings.model}/{unit}",
                 cost=timedelta(minutes=amount / per_minute),
             )

@@ -1,17 +1,19 @@
--- name: save_chunking_recipes
-UPDATE rag.sources s SET chunked_with = wanted.value
-FROM jsonb_each_text(%(recipes)s) wanted WHERE s.tenant_id = %(tenant)s AND s.name = wanted.key;
-
 -- name: versions_to_chunk
 -- Versions after the receipt's, and the receipt's own if it has closed or was cut by another recipe.
--- `ends` says that no version follows at once.
+-- `ends` says that no version follows at once. With `after`, only records in the feed since then are looked at.
+WITH changed AS (
+    SELECT logical_id FROM rag.changes
+    WHERE tenant_id = %(tenant)s AND sequence > %(after)s AND kind <> 'edge' AND %(recipes)s ? source
+)
 SELECT r.logical_id, r.version, r.source, r.valid_from, r.valid_to, k.version AS chunked_version,
        r.valid_to IS NOT NULL AND r.valid_to IS DISTINCT FROM lead(r.valid_from) OVER history AS ends,
        coalesce(octet_length(r.content), pg_column_size(r.body)) AS size
 FROM rag.records r
 JOIN jsonb_each_text(%(recipes)s) wanted ON wanted.key = r.source
 LEFT JOIN rag.chunked k ON k.tenant_id = %(tenant)s AND k.logical_id = r.logical_id
+                       AND (%(after)s::bigint IS NULL OR k.logical_id = ANY (ARRAY(TABLE changed)))
 WHERE r.tenant_id = %(tenant)s AND r.kind <> 'edge'
+  AND (%(after)s::bigint IS NULL OR r.logical_id = ANY (ARRAY(TABLE changed)))
   AND CASE WHEN r.version > coalesce(k.version, 0) THEN wanted.value <> '' OR k.chunks > 0
            WHEN r.version < k.version THEN false
            WHEN r.valid_to IS NULL THEN k.recipe <> wanted.value
@@ -20,7 +22,7 @@ WINDOW history AS (PARTITION BY r.logical_id ORDER BY r.version)
 ORDER BY r.logical_id, r.version;
 
 -- name: texts_of_versions
-SELECT logical_id, version, kind, body, content FROM rag.records
+SELECT logical_id, version, kind, natural_key, body, content FROM rag.records
 WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[])
   AND (logical_id, version) IN (SELECT * FROM unnest(%(ids)s::text[], %(versions)s::int[]));
 
@@ -49,3 +51,6 @@ SET version = excluded.version, chunks = excluded.chunks, recipe = excluded.reci
 
 -- name: analyze_chunks
 ANALYZE (SKIP_LOCKED) rag.chunks (tenant_id, logical_id, valid_from, valid_to), rag.chunked;
+
+-- name: count_open_chunks
+SELECT coalesce(sum(chunks), 0) FROM rag.chunked WHERE tenant_id = %(tenant)s;

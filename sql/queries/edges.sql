@@ -1,14 +1,80 @@
--- name: document_paths
--- The record that a link to each path means: the open one, or else the last one that was there.
-SELECT DISTINCT ON (natural_key) natural_key AS path, logical_id, valid_to IS NULL AS open,
-       CASE WHEN valid_to IS NULL THEN body -> 'links' END AS links
-FROM rag.records
-WHERE tenant_id = %(tenant)s AND source = %(source)s AND kind = 'document' AND latest
-ORDER BY natural_key, valid_to DESC NULLS FIRST;
+-- name: changed_versions
+-- A source's changes in rounds, the first change of each record first, so that edges follow every version.
+WITH changes AS MATERIALIZED (
+    SELECT logical_id, version, change = 'deleted' AS ended, sequence,
+           row_number() OVER (PARTITION BY logical_id ORDER BY sequence) AS round
+    FROM rag.changes
+    WHERE tenant_id = %(tenant)s AND sequence > %(after)s AND source = %(source)s AND kind <> 'edge'
+      AND change <> 'erased'
+)
+SELECT c.round, r.logical_id, r.version, c.ended, CASE WHEN c.ended THEN r.valid_to ELSE r.valid_from END AS at,
+       coalesce(octet_length(r.content), pg_column_size(r.body)) AS size
+FROM changes c JOIN rag.records r USING (logical_id, version)
+WHERE r.tenant_id = %(tenant)s AND r.logical_id = ANY (ARRAY(SELECT logical_id FROM changes))
+ORDER BY c.round, c.sequence;
 
--- name: open_rows
-SELECT logical_id, source_path, body -> 'fields' AS fields FROM rag.records
-WHERE tenant_id = %(tenant)s AND source = %(source)s AND kind = 'structured' AND latest AND valid_to IS NULL;
+-- name: latest_versions
+SELECT 1 AS round, logical_id, version, valid_to IS NOT NULL AS ended, %(at)s::timestamptz AS at,
+       coalesce(octet_length(content), pg_column_size(body)) AS size
+FROM rag.records WHERE tenant_id = %(tenant)s AND source = %(source)s AND latest AND kind <> 'edge';
+
+-- name: open_versions
+SELECT 1 AS round, logical_id, version, false AS ended, valid_from AS at,
+       coalesce(octet_length(content), pg_column_size(body)) AS size
+FROM rag.records
+WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]) AND valid_to IS NULL;
+
+-- name: paths_of_versions
+SELECT logical_id, natural_key AS path FROM rag.records
+WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]) AND latest IS NOT FALSE;
+
+-- name: replace_link_names
+-- Returns each record's names from before and after.
+WITH wanted AS (
+    SELECT DISTINCT logical_id COLLATE "C", rag.key_hash(%(tenant)s, %(source)s, name) AS name
+    FROM unnest(%(holders)s::text[], %(names)s::text[]) new (logical_id, name)
+), known AS (
+    SELECT logical_id, name FROM rag.link_names
+    WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]) AND is_own = %(is_own)s
+), dropped AS (
+    DELETE FROM rag.link_names n USING (TABLE known EXCEPT TABLE wanted) old
+    WHERE n.tenant_id = %(tenant)s AND n.logical_id = ANY (%(ids)s::text[]) AND n.is_own = %(is_own)s
+      AND (n.logical_id, n.name) = (old.logical_id, old.name)
+), added AS (
+    INSERT INTO rag.link_names (tenant_id, is_own, logical_id, name)
+    SELECT %(tenant)s, %(is_own)s, * FROM (TABLE wanted EXCEPT TABLE known) new
+)
+SELECT * FROM (TABLE known UNION TABLE wanted) names WHERE %(is_own)s;
+
+-- name: documents_that_link_to
+SELECT logical_id, name FROM rag.link_names WHERE name = ANY (%(names)s::bigint[]) AND NOT is_own;
+
+-- name: documents_named
+-- Of several that were at one path, the open one comes last, or else the last one that was there.
+SELECT natural_key AS path, logical_id, valid_to IS NULL AS open FROM rag.records
+WHERE tenant_id = %(tenant)s AND latest IS NOT FALSE AND source = %(source)s AND kind = 'document'
+  AND logical_id = ANY (ARRAY(
+      SELECT logical_id FROM rag.link_names
+      WHERE is_own AND name = ANY (ARRAY(SELECT rag.key_hash(%(tenant)s, %(source)s, unnest(%(names)s::text[]))))))
+ORDER BY valid_to NULLS LAST, natural_key;
+
+-- name: relocated_documents
+-- Those whose path now leads to another record than before: they came, went or moved.
+SELECT logical_id FROM rag.records
+WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[])
+  AND version >= (%(since)s::jsonb ->> logical_id)::int - 1
+GROUP BY logical_id
+HAVING count(DISTINCT natural_key) > 1 OR bool_or(latest AND valid_to IS NOT NULL)
+    OR bool_or(version >= (%(since)s::jsonb ->> logical_id)::int AND change_reason IN ('added', 'returned'));
+
+-- name: stranded_asserters
+-- Records that open edges of this source start from, but that now belong to another source.
+SELECT DISTINCT edge.from_id FROM rag.records edge
+WHERE edge.tenant_id = %(tenant)s AND edge.source = %(source)s AND edge.latest AND edge.valid_to IS NULL
+  AND edge.parser = ANY (%(parsers)s::text[])
+  AND NOT EXISTS (SELECT FROM rag.records r
+                  WHERE r.tenant_id = %(tenant)s AND r.source = %(source)s AND r.latest
+                    AND r.logical_id = edge.from_id);
 
 -- name: dangling_edges
 -- A few open edges with an end that is not an open record, and how many there are in all.

@@ -21,9 +21,9 @@ SELECT tenant_id, unnest(array_remove(ARRAY[
 FROM rag.records r WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s AND latest
 ON CONFLICT DO NOTHING;
 
--- name: doom_record
+-- name: choose_record
 -- With the edges that its links or columns asserted, and the links to it, which only its existence made edges.
-CREATE TEMP TABLE doomed AS
+CREATE TEMP TABLE chosen AS
 SELECT logical_id FROM rag.records WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s
 UNION
 SELECT logical_id FROM rag.records
@@ -34,34 +34,63 @@ SELECT logical_id FROM rag.records
 WHERE tenant_id = %(tenant)s AND to_id = %(logical_id)s
   AND source IN (SELECT name FROM rag.sources WHERE tenant_id = %(tenant)s AND kind = 'documents');
 
--- name: doom_source
-CREATE TEMP TABLE doomed AS
+-- name: choose_source
+CREATE TEMP TABLE chosen AS
 SELECT logical_id FROM rag.records WHERE tenant_id = %(tenant)s AND source = %(source)s AND latest;
 
--- name: erase_doomed
--- Removes all that is stored under the ids in `doomed`, and whatever else may quote them.
-ANALYZE doomed;
+-- name: erase_chosen
+-- Removes all that is stored under the ids in `chosen`, and whatever else may quote them.
+ANALYZE chosen;
 SELECT rag.drop_staged_partition(%(tenant)s);
-DELETE FROM public.rag_chunks WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE doomed);
-DELETE FROM public.rag_documents WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE doomed);
-DELETE FROM rag.chunked WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE doomed);
-DELETE FROM rag.parsed_files WHERE tenant_id = %(tenant)s;
+DELETE FROM public.rag_chunks WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
+DELETE FROM public.rag_documents WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
+DELETE FROM rag.chunked WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
+DELETE FROM rag.link_names WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
+DELETE FROM rag.parsed_documents WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.ocr_pages WHERE tenant_id = %(tenant)s;
+CREATE TEMP TABLE chosen_keys AS
+SELECT DISTINCT source, kind, natural_key FROM rag.records r
+WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen)
+EXCEPT
+SELECT source, kind, natural_key FROM rag.records
+WHERE tenant_id = %(tenant)s AND valid_to IS NULL AND logical_id NOT IN (TABLE chosen);
+DELETE FROM rag.waiting
+WHERE tenant_id = %(tenant)s AND (logical_id IN (TABLE chosen) OR (source, kind, natural_key) IN (TABLE chosen_keys));
+WITH pushed AS (
+    -- A row whose key a transform changed is stored under the hash of the key that it was pushed with.
+    DELETE FROM rag.inbox
+    WHERE tenant_id = %(tenant)s
+      AND ((source, key) IN (SELECT source, natural_key FROM chosen_keys)
+           OR (source, encode(sha256(convert_to(key, 'UTF8')), 'hex')) IN (SELECT source, natural_key FROM chosen_keys))
+    RETURNING source, key
+), failures AS (
+    DELETE FROM rag.failures WHERE tenant_id = %(tenant)s AND (source, path) IN (TABLE pushed)
+)
+DELETE FROM rag.items
+WHERE tenant_id = %(tenant)s AND (source, path) IN (SELECT source, natural_key FROM chosen_keys WHERE kind = 'document')
+  AND (gone IS NOT NULL OR (source, path) IN (TABLE pushed));
+DELETE FROM rag.changes WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
+INSERT INTO rag.changes (tenant_id, version, logical_id, kind, change, source, from_id, to_id)
+SELECT tenant_id, version, logical_id, kind, 'erased', source, from_id, to_id FROM rag.records
+WHERE tenant_id = %(tenant)s AND latest AND logical_id IN (TABLE chosen);
 UPDATE rag.tenants SET unreported = NULL WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.failures f
-WHERE tenant_id = %(tenant)s AND step = 'embed' AND (source, path) IN (
+WHERE tenant_id = %(tenant)s AND step IN ('embed', 'publish') AND (source, path) IN (
     SELECT source, substr(source_uri, length(source) + 2) FROM rag.as_documents
-    WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE doomed));
+    WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen));
 WITH records AS (
-    DELETE FROM rag.records WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE doomed) RETURNING 1
+    DELETE FROM rag.records WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen) RETURNING 1
 ), chunks AS (
-    DELETE FROM rag.chunks WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE doomed) RETURNING 1
+    DELETE FROM rag.chunks WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen) RETURNING 1
 )
 SELECT (SELECT count(*) FROM records) AS records, (SELECT count(*) FROM chunks) AS chunks;
 
 -- name: finish_erasure
 -- An id that another source wanted may be free now.
-DROP TABLE doomed;
-WITH reopened AS (UPDATE rag.sources SET merged = false WHERE tenant_id = %(tenant)s AND clashing RETURNING name)
+DROP TABLE chosen, chosen_keys;
+WITH reopened AS (
+    UPDATE rag.progress SET status = 'unfinished' WHERE tenant_id = %(tenant)s AND status = 'id_clash' RETURNING 1
+)
 UPDATE rag.tenants SET outstanding_since = coalesce(outstanding_since, now())
 WHERE tenant_id = %(tenant)s AND EXISTS (SELECT FROM reopened);
 UPDATE rag.sources s SET open_records = (
@@ -100,11 +129,19 @@ WITH records AS (
     DELETE FROM rag.records r
     WHERE tenant_id = %(tenant)s AND valid_to < %(before)s
       AND NOT EXISTS (SELECT FROM spared WHERE spared.logical_id = r.logical_id)
-    RETURNING logical_id, version
+    RETURNING logical_id, version, latest
 ), chunks AS (
     DELETE FROM rag.chunks c USING records
     WHERE c.tenant_id = %(tenant)s AND (c.logical_id, c.last_version) = (records.logical_id, records.version)
     RETURNING 1
+), changes AS (
+    -- The closing of a record's last version stays in the feed, for a consumer that is behind.
+    DELETE FROM rag.changes c USING records
+    WHERE c.tenant_id = %(tenant)s AND (c.logical_id, c.version) = (records.logical_id, records.version)
+      AND c.change IN ('added', 'changed')
+), link_names AS (
+    DELETE FROM rag.link_names n USING records
+    WHERE n.tenant_id = %(tenant)s AND n.logical_id = records.logical_id AND records.latest
 ), receipts AS (
     DELETE FROM rag.chunked k USING records
     WHERE k.tenant_id = %(tenant)s AND (k.logical_id, k.version) = (records.logical_id, records.version)
@@ -116,6 +153,8 @@ DROP TABLE spared;
 
 -- name: remove_source
 DELETE FROM rag.failures WHERE tenant_id = %(tenant)s AND source = %(source)s;
+DELETE FROM rag.waiting WHERE tenant_id = %(tenant)s AND source = %(source)s;
+DELETE FROM rag.inbox WHERE tenant_id = %(tenant)s AND source = %(source)s;
 DELETE FROM rag.sources WHERE tenant_id = %(tenant)s AND name = %(source)s RETURNING name;
 
 -- name: remove_tenant
@@ -123,9 +162,14 @@ DELETE FROM rag.sources WHERE tenant_id = %(tenant)s AND name = %(source)s RETUR
 -- because dropping it makes every tenant's readers wait until the commit.
 DELETE FROM rag.tenants WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.terms WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.changes WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.link_names WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.waiting WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.inbox WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.chunked WHERE tenant_id = %(tenant)s;
 DELETE FROM public.rag_chunks WHERE tenant_id = %(tenant)s;
 DELETE FROM public.rag_documents WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.access WHERE tenant_id = %(tenant)s;
 SELECT rag.drop_staged_partition(%(tenant)s);
 WITH records AS (DELETE FROM rag.records WHERE tenant_id = %(tenant)s RETURNING 1),
      chunks AS (DELETE FROM rag.chunks WHERE tenant_id = %(tenant)s RETURNING 1),

@@ -101,3 +101,7 @@ UPDATE rag.chunked SET published = false WHERE tenant_id = %(tenant)s AND logica
 
 -- name: tune_partition
 SELECT rag.tune_partition(rag.partition_of(%(tenant)s), %(tenant)s, %(loaded)s);
+
+-- name: count_served_chunks
+SELECT embed_status, count(*) AS chunks FROM public.rag_chunks
+WHERE tenant_id = %(tenant)s AND logical_id IS NOT NULL GROUP BY embed_status;

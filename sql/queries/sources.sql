@@ -1,46 +1,92 @@
--- name: sources
-SELECT *, now() - polled_at AS since_poll FROM rag.sources WHERE tenant_id = %(tenant)s ORDER BY name;
+-- name: source_states
+SELECT name, kind, revision, last_change, available, needs_scan, cursor, column_types, open_records, skipped,
+       former_names, now() - polled_at AS since_poll
+FROM rag.sources WHERE tenant_id = %(tenant)s ORDER BY name;
 
 -- name: register_source
-INSERT INTO rag.sources (tenant_id, name, kind) VALUES (%(tenant)s, %(source)s, %(kind)s)
-ON CONFLICT (tenant_id, name) DO UPDATE SET kind = excluded.kind
-RETURNING *, now() - polled_at AS since_poll;
+-- Its kind may change only until it has been read.
+WITH renewed AS (
+    INSERT INTO rag.sources AS known (tenant_id, name, kind) VALUES (%(tenant)s, %(source)s, %(kind)s)
+    ON CONFLICT (tenant_id, name) DO UPDATE SET kind = excluded.kind, cursor = NULL
+    WHERE known.open_records = '{}'
+    RETURNING name
+)
+DELETE FROM rag.items WHERE tenant_id = %(tenant)s AND source IN (TABLE renewed);
 
--- name: save_observation
--- What a scan saw. The source needs merging again if that, or its settings, differ from before.
+-- name: save_scan
 UPDATE rag.sources
-SET merged = merged AND observed IS NOT DISTINCT FROM %(observed)s AND recipe = %(recipe)s,
-    observed = %(observed)s, recipe = %(recipe)s, change_marker = %(marker)s, polled_at = now()
+SET revision = revision + %(changed)s::int, available = true, needs_scan = false, polled_at = now(),
+    cursor = %(cursor)s, skipped = %(skipped)s::jsonb
 WHERE tenant_id = %(tenant)s AND name = %(source)s;
 
--- name: files
-SELECT path, location, size, signature, checksum, stamp FROM rag.files
-WHERE tenant_id = %(tenant)s AND source = %(source)s ORDER BY path;
-
--- name: save_files
-DELETE FROM rag.files WHERE tenant_id = %(tenant)s AND source = %(source)s AND path = ANY (%(gone)s::text[]);
-INSERT INTO rag.files (tenant_id, source, path, location, size, signature, checksum, stamp)
-SELECT %(tenant)s, %(source)s, *
-FROM unnest(%(path)b::text[], %(location)b::bytea[], %(size)b::bigint[], %(signature)s::text[],
-            %(checksum)b::text[], %(stamp)b::text[])
-ON CONFLICT (tenant_id, source, path) DO UPDATE
-SET location = excluded.location, size = excluded.size, signature = excluded.signature,
-    checksum = excluded.checksum, stamp = excluded.stamp;
-
--- name: reopen_held_sources
-UPDATE rag.sources SET merged = false WHERE tenant_id = %(tenant)s AND held RETURNING name;
-
--- name: reopen_clashing_sources
--- An id that they wanted may be free now.
-UPDATE rag.sources SET merged = false WHERE tenant_id = %(tenant)s AND clashing AND name <> %(source)s;
-
--- name: save_source_receipt
--- Ends a merge, and leaves the edges and chunks that follow from it outstanding.
-UPDATE rag.sources
-SET merged = %(merged)s, merged_at = %(at)s, held = %(held)s, clashing = %(clashing)s,
-    edges_derived = kind = 'graph', chunked_with = CASE WHEN chunked_with = '' THEN '' END,
-    observed = coalesce(%(observed)s, observed), remembered = coalesce(%(remembered)s, remembered)
+-- name: save_outage
+UPDATE rag.sources SET available = false, needs_scan = false, polled_at = now()
 WHERE tenant_id = %(tenant)s AND name = %(source)s;
 
--- name: mark_edges_derived
-UPDATE rag.sources SET edges_derived = true WHERE tenant_id = %(tenant)s AND name = %(source)s;
+-- name: request_scan
+UPDATE rag.sources SET needs_scan = true WHERE tenant_id = %(tenant)s AND name = %(source)s;
+
+-- name: save_url_template
+UPDATE rag.sources SET url_template = %(url_template)s WHERE tenant_id = %(tenant)s AND name = %(source)s;
+
+-- name: save_column_types
+UPDATE rag.sources SET column_types = %(column_types)s WHERE tenant_id = %(tenant)s AND name = %(source)s;
+
+-- name: count_open_records
+UPDATE rag.sources
+SET open_records = jsonb_set(open_records, ARRAY[%(kind)s],
+                             to_jsonb(coalesce((open_records ->> %(kind)s)::bigint, 0) + %(more)s))
+WHERE tenant_id = %(tenant)s AND name = %(source)s;
+
+-- name: note_last_change
+UPDATE rag.sources SET last_change = (SELECT max(sequence) FROM rag.changes WHERE tenant_id = %(tenant)s)
+WHERE tenant_id = %(tenant)s AND name = %(source)s;
+
+-- name: sources_with_due_changes
+-- A waiting change whose date has come, or a record whose end has.
+WITH expired AS MATERIALIZED (
+    SELECT tenant_id, source FROM rag.records WHERE expires_at <= coalesce(%(at)s, now()) AND valid_to IS NULL
+)
+SELECT name FROM rag.sources s
+WHERE tenant_id = %(tenant)s
+  AND (name IN (SELECT source FROM expired WHERE tenant_id = %(tenant)s)
+       OR (SELECT min(dated_from) FROM rag.waiting w WHERE w.tenant_id = s.tenant_id AND w.source = s.name)
+          <= coalesce(%(at)s, now()));
+
+-- name: has_waiting_changes
+SELECT EXISTS (SELECT FROM rag.waiting WHERE tenant_id = %(tenant)s AND source = %(source)s);
+
+-- name: rename_source
+-- Link names are hashed with the source's name, so the edges stage starts afresh.
+INSERT INTO rag.sources (tenant_id, name, kind, revision, last_change, column_types, open_records, former_names)
+SELECT tenant_id, %(new)s, kind, revision, last_change, column_types, open_records, former_names || name
+FROM rag.sources WHERE tenant_id = %(tenant)s AND name = %(old)s;
+UPDATE rag.items SET source = %(new)s WHERE tenant_id = %(tenant)s AND source = %(old)s;
+UPDATE rag.progress SET source = %(new)s, status = CASE stage WHEN 'graph_edges' THEN 'unfinished' ELSE status END
+WHERE tenant_id = %(tenant)s AND source = %(old)s AND stage <> 'raw_sources';
+UPDATE rag.failures SET source = %(new)s WHERE tenant_id = %(tenant)s AND source = %(old)s;
+UPDATE rag.records SET source = %(new)s WHERE tenant_id = %(tenant)s AND source = %(old)s;
+UPDATE rag.changes SET source = %(new)s WHERE tenant_id = %(tenant)s AND source = %(old)s;
+UPDATE rag.waiting SET source = %(new)s WHERE tenant_id = %(tenant)s AND source = %(old)s;
+UPDATE public.rag_documents SET source = %(new)s, source_uri = %(new)s || substr(source_uri, length(source) + 1)
+WHERE tenant_id = %(tenant)s AND source = %(old)s AND logical_id IS NOT NULL;
+WITH pushed AS (DELETE FROM rag.inbox WHERE tenant_id = %(tenant)s AND source = %(old)s RETURNING *)
+INSERT INTO rag.inbox (tenant_id, source, key, gone, checksum, fields, content)
+SELECT tenant_id, %(new)s, key, gone, checksum, fields, content FROM pushed ON CONFLICT DO NOTHING;
+UPDATE rag.items SET cursor = NULL WHERE tenant_id = %(tenant)s AND source = %(new)s;
+DELETE FROM rag.sources WHERE tenant_id = %(tenant)s AND name = %(old)s;
+INSERT INTO rag.changes (tenant_id, version, logical_id, kind, change, source, from_id, to_id)
+SELECT tenant_id, version, logical_id, kind, 'changed', source, from_id, to_id FROM rag.records
+WHERE tenant_id = %(tenant)s AND source = %(new)s AND latest AND valid_to IS NULL;
+
+-- name: forget_unused_source
+-- One that was scanned, but never had a record.
+DELETE FROM rag.sources s
+WHERE tenant_id = %(tenant)s AND name = %(source)s
+  AND NOT EXISTS (SELECT FROM rag.records r WHERE r.tenant_id = s.tenant_id AND r.source = s.name AND latest)
+RETURNING name;
+
+-- name: waiting_changes
+SELECT coalesce(logical_id, wanted_id) AS logical_id, source, source_path, dated_from AS valid_from,
+       count(*) OVER () AS total
+FROM rag.waiting WHERE tenant_id = %(tenant)s ORDER BY dated_from, natural_key LIMIT %(limit)s;

@@ -1,5 +1,6 @@
 -- name: tenant_state
-SELECT *, clock_timestamp() AS now, coalesce(clock_timestamp() - outstanding_since, '0') AS lag
+SELECT name, language, recipe, changed_at, unfinished, replayed_commit, outstanding_since, retry_at, last_sync,
+       unreported, served_chunks, clock_timestamp() AS now, coalesce(clock_timestamp() - outstanding_since, '0') AS lag
 FROM rag.tenants WHERE tenant_id = %(tenant)s;
 
 -- name: stored_tenants
@@ -16,6 +17,10 @@ INSERT INTO rag.tenants (tenant_id, name, language, outstanding_since)
 VALUES (%(tenant)s, %(name)s, %(language)s, now())
 ON CONFLICT (tenant_id) DO UPDATE SET name = excluded.name;
 
+-- name: give_up_name
+-- It goes by its id until its own next sync.
+UPDATE rag.tenants SET name = tenant_id::text WHERE tenant_id = %(holder)s;
+
 -- name: change_language
 -- The lexemes are generated from it, and the term counts follow them.
 UPDATE rag.tenants SET language = %(language)s WHERE tenant_id = %(tenant)s;
@@ -30,20 +35,18 @@ UPDATE rag.tenants SET recipe = %(recipe)s WHERE tenant_id = %(tenant)s;
 UPDATE rag.tenants SET outstanding_since = coalesce(outstanding_since, now()), attempts = 0, retry_at = NULL
 WHERE tenant_id = %(tenant)s;
 
+-- name: mark_due
+-- A date has come. That does not wait for the back-off of whatever failed before.
+UPDATE rag.tenants
+SET outstanding_since = coalesce(outstanding_since, now()),
+    retry_at = CASE WHEN retry_at IS NOT NULL THEN least(retry_at, now() + interval '5 seconds') END
+WHERE tenant_id = %(tenant)s;
+
 -- name: count_attempt
 -- Counted when a run is asked for, so that one that dies unheard backs off too.
 UPDATE rag.tenants
 SET attempts = attempts + 1, retry_at = now() + least(15 * 2 ^ least(attempts, 10), 3600) * interval '1 second'
 WHERE tenant_id = %(tenant)s;
-
--- name: has_work_left
--- Whether any stage has something outstanding. A source that cannot be read has not: only a scan can help it.
-SELECT EXISTS (SELECT FROM rag.sources s JOIN jsonb_each_text(%(recipes)s) wanted ON wanted.key = s.name
-               WHERE s.tenant_id = %(tenant)s
-                 AND (s.observed IS NOT NULL AND NOT s.merged OR NOT s.edges_derived
-                      OR s.chunked_with IS DISTINCT FROM wanted.value))
-    OR EXISTS (SELECT FROM rag.chunked WHERE tenant_id = %(tenant)s AND NOT published)
-    OR EXISTS (SELECT FROM rag.failures WHERE tenant_id = %(tenant)s AND step = 'embed');
 
 -- name: mark_settled
 UPDATE rag.tenants SET outstanding_since = NULL, attempts = 0, retry_at = NULL WHERE tenant_id = %(tenant)s;
@@ -51,7 +54,8 @@ UPDATE rag.tenants SET outstanding_since = NULL, attempts = 0, retry_at = NULL W
 -- name: close_valid_time
 -- A refused mass deletion may still be allowed at the same time.
 UPDATE rag.tenants SET unfinished = false
-WHERE tenant_id = %(tenant)s AND NOT EXISTS (SELECT FROM rag.sources WHERE tenant_id = %(tenant)s AND held);
+WHERE tenant_id = %(tenant)s AND NOT EXISTS (
+    SELECT FROM rag.progress WHERE tenant_id = %(tenant)s AND status = 'deletion_refused');
 
 -- name: resume_model_change
 -- The tenant that the swap was waiting for may have left the configuration. Any other can make it.
@@ -71,25 +75,9 @@ UPDATE rag.tenants SET unreported = NULL WHERE tenant_id = %(tenant)s;
 -- name: save_replay_position
 UPDATE rag.tenants SET replayed_commit = %(commit)s WHERE tenant_id = %(tenant)s;
 
--- name: failures
--- A source that has left the configuration is no longer read, but its texts are still embedded.
-SELECT step, source, path, reason FROM rag.failures
-WHERE tenant_id = %(tenant)s AND (step = 'embed' OR source = ANY (%(sources)s::text[]))
-ORDER BY source, step <> 'scan', position;
-
--- name: replace_failures
-DELETE FROM rag.failures
-WHERE tenant_id = %(tenant)s AND step = %(step)s AND source = coalesce(%(source)s, source);
-INSERT INTO rag.failures (tenant_id, step, source, path, reason)
-SELECT %(tenant)s, %(step)s, * FROM unnest(%(sources)s::text[], %(paths)s::text[], %(reasons)s::text[]);
-
 -- name: discovered_tenants
 SELECT result, now() - polled_at AS age FROM rag.discovery WHERE recipe = %(recipe)s;
 
 -- name: save_discovered_tenants
 INSERT INTO rag.discovery (recipe, polled_at, result) VALUES (%(recipe)s, now(), %(result)s)
 ON CONFLICT (only_row) DO UPDATE SET recipe = excluded.recipe, polled_at = now(), result = excluded.result;
-
--- name: count_served_chunks
-SELECT embed_status, count(*) FROM public.rag_chunks
-WHERE tenant_id = %(tenant)s AND logical_id IS NOT NULL GROUP BY embed_status;

@@ -74,3 +74,15 @@ UPDATE rag.tenants
 SET prepared_model = NULL,
     outstanding_since = coalesce(outstanding_since,
                                  CASE WHEN tenant_id IN (SELECT tenant_id FROM incomplete) THEN now() END);
+
+-- name: records_with_texts
+-- Those that are waiting to be published, and hold one of these texts now.
+SELECT DISTINCT ON (r.source_uri) r.source, substr(r.source_uri, length(r.source) + 2) AS path, c.text_hash
+FROM rag.chunked k
+JOIN rag.chunks c USING (tenant_id, logical_id)
+JOIN rag.as_documents r USING (tenant_id, logical_id, version)
+WHERE tenant_id = %(tenant)s AND NOT k.published AND c.valid_to IS NULL AND c.text_hash = ANY (%(texts)s::bytea[])
+ORDER BY r.source_uri, c.chunk_index;
+
+-- name: has_unpublished_records
+SELECT EXISTS (SELECT FROM rag.chunked WHERE tenant_id = %(tenant)s AND NOT published);

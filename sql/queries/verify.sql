@@ -1,10 +1,11 @@
 -- Each query returns (logical_id, problem) for one tenant. Work that is merely outstanding is no violation.
+-- With `ids`, only those records are checked.
 
 -- name: verify_windows
 SELECT logical_id, problem
 FROM (SELECT logical_id, version, latest, valid_from, valid_to, closed_at,
              lag(version) OVER history AS previous, lead(valid_from) OVER history AS next_from
-      FROM rag.records WHERE tenant_id = %(tenant)s
+      FROM rag.records WHERE tenant_id = %(tenant)s AND (%(ids)s::text[] IS NULL OR logical_id = ANY (%(ids)s::text[]))
       WINDOW history AS (PARTITION BY logical_id ORDER BY version)) v,
      LATERAL (SELECT CASE
          WHEN valid_to <= valid_from THEN 'ends before it begins'
@@ -22,11 +23,11 @@ UNION ALL
 SELECT NULL, format('source %%s has %%s open %%s records, and its last sync left %%s',
                     source, coalesce(found, 0), kind, coalesce(expected, 0))
 FROM (SELECT source, kind, count(*) AS found FROM rag.records
-      WHERE tenant_id = %(tenant)s AND valid_to IS NULL GROUP BY source, kind) counted
+      WHERE tenant_id = %(tenant)s AND latest AND valid_to IS NULL GROUP BY source, kind) counted
 FULL JOIN (SELECT name AS source, (jsonb_each_text(open_records)).key AS kind,
                   (jsonb_each_text(open_records)).value::bigint AS expected
            FROM rag.sources WHERE tenant_id = %(tenant)s) receipts USING (source, kind)
-WHERE coalesce(found, 0) <> coalesce(expected, 0);
+WHERE %(ids)s::text[] IS NULL AND coalesce(found, 0) <> coalesce(expected, 0);
 
 -- name: verify_documents
 -- rag_documents against the records, and the chunking receipts against both.
@@ -34,9 +35,11 @@ WITH receipts AS (
     SELECT k.logical_id, k.chunks, k.published, r.version, r.source_uri, r.title, r.content_hash, r.tags, r.metadata
     FROM rag.chunked k
     LEFT JOIN rag.as_documents r ON r.tenant_id = %(tenant)s AND (r.logical_id, r.version) = (k.logical_id, k.version)
-    WHERE k.tenant_id = %(tenant)s
+        AND (%(ids)s::text[] IS NULL OR r.logical_id = ANY (%(ids)s::text[]))
+    WHERE k.tenant_id = %(tenant)s AND (%(ids)s::text[] IS NULL OR k.logical_id = ANY (%(ids)s::text[]))
 ), served AS (
-    SELECT * FROM public.rag_documents WHERE tenant_id = %(tenant)s AND logical_id IS NOT NULL
+    SELECT * FROM public.rag_documents
+    WHERE tenant_id = %(tenant)s AND logical_id IS NOT NULL AND (%(ids)s::text[] IS NULL OR logical_id = ANY (%(ids)s::text[]))
 )
 SELECT * FROM (
     SELECT logical_id, CASE
@@ -54,17 +57,24 @@ UNION ALL
 SELECT r.logical_id, 'has a version that its chunks do not follow'
 FROM rag.records r
 LEFT JOIN rag.chunked k ON k.tenant_id = %(tenant)s AND k.logical_id = r.logical_id
-WHERE r.tenant_id = %(tenant)s AND r.latest AND r.kind <> 'edge'
-  AND r.source = ANY (ARRAY(SELECT name FROM rag.sources WHERE tenant_id = %(tenant)s AND chunked_with <> ''))
+    AND (%(ids)s::text[] IS NULL OR k.logical_id = ANY (%(ids)s::text[]))
+WHERE r.tenant_id = %(tenant)s AND r.latest IS NOT FALSE AND r.kind <> 'edge'
+  AND (%(ids)s::text[] IS NULL OR r.logical_id = ANY (%(ids)s::text[]))
+  AND r.source = ANY (ARRAY(
+      SELECT name FROM rag.sources s JOIN rag.progress p ON (p.tenant_id, p.source) = (s.tenant_id, s.name)
+      WHERE s.tenant_id = %(tenant)s AND p.stage = 'chunks' AND p.status = 'done' AND p.recipe <> ''
+        AND p.input >= s.last_change))
   AND (k.version IS DISTINCT FROM r.version OR r.valid_to IS NOT NULL AND k.chunks > 0);
 
 -- name: verify_chunks
 -- rag_chunks against the chunks that were cut.
 WITH cut AS (
-    SELECT chunk_id, logical_id, chunk_index, valid_to, text_hash FROM rag.chunks WHERE tenant_id = %(tenant)s
+    SELECT chunk_id, logical_id, chunk_index, valid_to, text_hash FROM rag.chunks
+    WHERE tenant_id = %(tenant)s AND (%(ids)s::text[] IS NULL OR logical_id = ANY (%(ids)s::text[]))
 ), served AS (
     SELECT id AS chunk_id, logical_id, chunk_index, sha256(convert_to(content, 'UTF8')) AS text_hash
-    FROM public.rag_chunks WHERE tenant_id = %(tenant)s AND logical_id IS NOT NULL
+    FROM public.rag_chunks
+    WHERE tenant_id = %(tenant)s AND logical_id IS NOT NULL AND (%(ids)s::text[] IS NULL OR logical_id = ANY (%(ids)s::text[]))
 )
 SELECT DISTINCT * FROM (
     SELECT coalesce(c.logical_id, s.logical_id) AS logical_id, CASE
@@ -77,6 +87,7 @@ SELECT DISTINCT * FROM (
     END AS problem
     FROM cut c FULL JOIN served s USING (chunk_id)
     LEFT JOIN rag.chunked k ON k.tenant_id = %(tenant)s AND k.logical_id = c.logical_id
+        AND (%(ids)s::text[] IS NULL OR k.logical_id = ANY (%(ids)s::text[]))
 ) found WHERE problem IS NOT NULL;
 
 -- name: verify_vectors
@@ -96,7 +107,9 @@ SELECT DISTINCT * FROM (
     END AS problem
     FROM public.rag_chunks s
     LEFT JOIN rag.chunked k ON k.tenant_id = %(tenant)s AND k.logical_id = s.logical_id
+        AND (%(ids)s::text[] IS NULL OR k.logical_id = ANY (%(ids)s::text[]))
     WHERE s.tenant_id = %(tenant)s AND s.logical_id IS NOT NULL
+      AND (%(ids)s::text[] IS NULL OR s.logical_id = ANY (%(ids)s::text[]))
 ) found WHERE problem IS NOT NULL;
 
 -- name: verify_terms
@@ -132,3 +145,6 @@ FROM (SELECT unnest(tsvector_to_array(content_tsv)) AS term, served, closed FROM
 -- name: records_awaiting_vectors
 SELECT logical_id, 'is waiting for its vectors' AS problem FROM rag.chunked
 WHERE tenant_id = %(tenant)s AND NOT published;
+
+-- name: records_changed_since
+SELECT logical_id FROM rag.changes WHERE tenant_id = %(tenant)s AND sequence > %(after)s LIMIT %(limit)s;

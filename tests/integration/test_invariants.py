@@ -71,7 +71,7 @@ class Editor:
 
 
 def crash_after(statements, monkeypatch):
-    run = Database.run
+    run = Database.execute
 
     def counted(*arguments, **parameters):
         nonlocal statements
@@ -80,7 +80,7 @@ def crash_after(statements, monkeypatch):
             raise Crash
         return run(*arguments, **parameters)
 
-    monkeypatch.setattr(Database, "run", counted)
+    monkeypatch.setattr(Database, "execute", counted)
 
 
 @pytest.mark.parametrize("seed", range(6))

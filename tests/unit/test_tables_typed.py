@@ -12,6 +12,9 @@ from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
 from rag_assets.config.settings import Limits
 from rag_assets.config.sources import TableSource
+from rag_assets.connectors.base import Item
+from rag_assets.connectors.sql import SqlConnector
+from rag_assets.connectors.sql_client import fetch_all
 from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.formats import tables
 from rag_assets.parsed import Row
@@ -26,7 +29,12 @@ def read(path, **options):
 
 
 def query(url, sql, **options):
-    return list(tables.read_query(source(url=url, query=sql, **options), {}))
+    settings = source(url=url, query=sql, **options)
+    with (
+        closing(SqlConnector(settings, None)) as connector,
+        connector.read(Item("query", "", ""), {}) as content,
+    ):
+        return list(content.entries)
 
 
 @pytest.fixture
@@ -125,13 +133,13 @@ def test_a_query_is_run_as_written(database):
 
 
 def test_a_small_result_keeps_columns_of_one_name(database):
-    result = tables.run_query(database, "select max(id) as top, max(cost) as top from jobs")
+    result = fetch_all(database, "select max(id) as top, max(cost) as top from jobs")
     assert result == [{"top": 2, "top_2": 2}]
 
 
 def test_a_query_cannot_write(database):
     with pytest.raises(SourceUnavailable, match="readonly"):
-        tables.run_query(database, "delete from jobs returning id")
+        fetch_all(database, "delete from jobs returning id")
     assert len(query(database, "select * from jobs")) == 2
 
 
@@ -144,10 +152,8 @@ def test_an_empty_result_must_still_have_the_key(database):
 def test_a_query_that_fails_midway_is_not_taken_for_complete(database):
     sql = """with recursive n(id) as (select 1 union all select id + 1 from n where id < 5000)
              select id, json(iif(id < 4500, '1', '{')) from n"""
-    rows = tables.read_query(source(url=database, query=sql), {})
-    assert next(rows).key == ("1",)
     with pytest.raises(SourceUnavailable, match="malformed JSON"):
-        list(rows)
+        query(database, sql)
 
 
 def test_a_missing_sqlite_file_is_not_created(tmp_path):
@@ -173,5 +179,5 @@ def test_no_error_shows_the_password(url, monkeypatch):
 
     monkeypatch.setattr(PGDialect_psycopg, "connect", refuse)
     with pytest.raises(SourceUnavailable) as caught:
-        tables.run_query(url, "select 1")
+        fetch_all(url, "select 1")
     assert "walnut" not in "".join(traceback.format_exception(caught.value))

@@ -41,16 +41,3 @@ def read_table(
     read = READERS.load(format_of(name, FORMATS) or "unsupported")
     with opened(path, name, limits) as (plain_path, plain_name):
         yield from read(plain_path, plain_name, source, limits, remembered)
-
-
-def read_query(source: TableSource, remembered: Json) -> Iterator[Row | BadRow]:
-    from rag_assets.formats.tables import query
-
-    return query.read(source, remembered)
-
-
-def run_query(url: str, query: str) -> list[Json]:
-    """The whole of a small result, as JSON-safe values."""
-    from rag_assets.formats.tables.query import fetch_all
-
-    return fetch_all(url, query)

@@ -1,164 +1,99 @@
-"""Chunks: cut every new version, and open or close only the chunks in which it differs from the last."""
+"""Cuts every new version of a searchable record into chunks."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from datetime import datetime
-from hashlib import sha256
-from itertools import groupby
-from typing import Any
-from uuid import UUID, uuid4
+from contextlib import closing
 
-from rag_assets import providers
-from rag_assets.chunking import Chunk, chunk_document
-from rag_assets.digests import canonical_json
-from rag_assets.errors import UsageError
-from rag_assets.parsed import Json
-from rag_assets.pipeline.alignment import place_chunks
+from rag_assets.pipeline.checks import no_problems, records_to_check
+from rag_assets.pipeline.indexing.cutting import Cutter
 from rag_assets.pipeline.paging import pages
+from rag_assets.pipeline.progress import StageProgress
+from rag_assets.pipeline.recipes import chunking_recipe
 from rag_assets.pipeline.run import Run
-from rag_assets.pipeline.templates import describe, fill
+from rag_assets.pipeline.stage import Check, CheckResult, Column, Stage, Summary
+from rag_assets.store.queries import chunks, progress, verify
 
 PAGE_BYTES = 2_000_000
 BYTES_PER_VERSION = 500
 LARGE_LOAD = 5000
 
 
-@dataclass
-class Stored:
-    chunk_id: UUID
-    chunk_index: int
-    text_hash: bytes
-    metadata: Json
-    # Content, token count, recipe and valid_from, for a chunk that is not in the database yet.
-    unwritten: tuple[str, int, str, datetime] | None = None
-    valid_to: datetime | None = None
-    last_version: int | None = None
-
-
-def sync_chunks(run: Run) -> None:
-    states = run.source_states()
-    recipes = {
-        name: recipe for name, recipe in run.chunking_recipes().items() if states[name].chunked_with != recipe
+def _cut_chunks(run: Run) -> None:
+    cut, end = StageProgress(run, "chunks"), progress.last_change(run.db)
+    behind = _behind(run, cut)
+    resumed = {
+        name: at for name, recipe in behind.items() if (at := cut.resumes_at(name, recipe)) is not None
     }
-    if not recipes:
+    afresh = {
+        name: recipe for name, recipe in behind.items() if name not in resumed and (recipe or cut.of(name))
+    }
+    for name, recipe in afresh.items():
+        cut.save(name, 0, recipe, "unfinished")
+    followed = {name: behind[name] for name in resumed if behind[name]}
+    if not (_cut(run, afresh, None) and _cut(run, followed, min(resumed.values(), default=0))):
         return
-    run.db.run("save_chunking_recipes", recipes=dict.fromkeys(recipes))
-    cutter = Cutter(run, recipes)
-    counts = run.tallies["chunks"].counts
-    with run.db.stream("versions_to_chunk", recipes=recipes) as versions:
+    for name, recipe in behind.items():
+        cut.save(name, end, recipe)
+    cut.advance([source.name for source, _ in run.known_sources()], end)
+    if run.tallies["chunks"].counts["opened"] > LARGE_LOAD:
+        chunks.analyze_chunks(run.db)
+
+
+def _cut(run: Run, recipes: dict[str, str], after: int | None) -> bool:
+    """False if the run's time ran out first."""
+    if not recipes:
+        return True
+    cutter, counts = Cutter(run, recipes), run.tallies["chunks"].counts
+    with closing(chunks.versions_to_chunk(run.db, recipes=recipes, after=after)) as versions:
         for page in pages(versions, lambda version: version.size + BYTES_PER_VERSION, PAGE_BYTES):
             if counts["versions"] and run.should_pause():
-                return
+                return False
             with run.db.transaction():
                 cutter.cut_page(page)
             counts["versions"] += len(page)
             run.options.progress("Chunking", counts["versions"], None)
-    run.db.run("save_chunking_recipes", recipes=recipes)
-    if counts["opened"] > LARGE_LOAD:
-        run.db.run("analyze_chunks")
+    return True
 
 
-class Cutter:
-    def __init__(self, run: Run, recipes: dict[str, str]) -> None:
-        self._run = run
-        self._recipes = recipes
-        self._templates = {source.name: getattr(source, "template", None) for source in run.tenant.sources}
-        self._count_tokens: Callable[[str], int] = providers.token_counter(run.project.embedding)
-        self._max_tokens = run.project.chunking.max_tokens
-        if self._max_tokens > (window := providers.window(run.project.embedding)):
-            raise UsageError(f"The model reads only {window} tokens of a text. Lower `chunking.max_tokens`.")
+def _behind(run: Run, cut: StageProgress) -> dict[str, str]:
+    """The recipe of each source that has work left."""
+    recipes = ((state, chunking_recipe(run.project, source)) for source, state in run.known_sources())
+    return {
+        state.name: recipe
+        for state, recipe in recipes
+        if cut.is_behind(state.name, state.last_change, recipe)
+    }
 
-    def cut_page(self, versions: list[Any]) -> None:
-        db = self._run.db
-        ids = [version.logical_id for version in versions]
-        found = db.all("texts_of_versions", ids=ids, versions=[version.version for version in versions])
-        records = {(record.logical_id, record.version): record for record in found}
-        open_chunks = defaultdict(list)
-        for row in db.run("open_chunks", ids=ids):
-            open_chunks[row.logical_id].append(Stored(*row[1:]))
-        closed: list[Stored] = []
-        receipts = []
 
-        def new_rows() -> Iterator[tuple[Any, ...]]:
-            for logical_id, group in groupby(versions, lambda version: version.logical_id):
-                current, ended = open_chunks[logical_id], list[Stored]()
-                for version in group:
-                    current = self._advance(current, ended, version, records[logical_id, version.version])
-                receipts.append((logical_id, version.version, len(current), self._recipes[version.source]))
-                closed.extend(chunk for chunk in ended if not chunk.unwritten)
-                yield from (self._row(logical_id, chunk) for chunk in [*ended, *current] if chunk.unwritten)
+def _summarize(run: Run) -> Summary:
+    sources = run.known_sources()
+    return Summary(
+        state=[
+            (state.name, state.last_change, chunking_recipe(run.project, source)) for source, state in sources
+        ],
+        rows=chunks.count_open_chunks(run.db),
+        counts={"versions": 0, "opened": 0, "kept": 0, "closed": 0},
+    )
 
-        # Postgres writes the rows while the next document is being cut.
-        db.copy("copy_chunks", new_rows())
-        if closed:
-            db.run(
-                "close_chunks",
-                ids=[chunk.chunk_id for chunk in closed],
-                times=[chunk.valid_to for chunk in closed],
-                versions=[chunk.last_version for chunk in closed],
-            )
-        columns = map(list, zip(*receipts, strict=True))
-        db.run(
-            "save_chunk_receipts", **dict(zip(("ids", "versions", "chunks", "recipes"), columns, strict=True))
-        )
 
-    def _advance(self, current: list[Stored], ended: list[Stored], version: Any, record: Any) -> list[Stored]:
-        """The open chunks after this version. Those that close are added to `ended`."""
+def _chunks_match_records(run: Run) -> CheckResult:
+    ids = records_to_check(run)
+    return no_problems([*verify.verify_documents(run.db, ids=ids), *verify.verify_chunks(run.db, ids=ids)])
 
-        def close(chunks: list[Stored], at: datetime, last_version: int) -> None:
-            for chunk in chunks:
-                chunk.valid_to, chunk.last_version = at, last_version
-            ended.extend(chunks)
-            self._run.tallies["chunks"].counts["closed"] += len(chunks)
 
-        seen_before = version.version == version.chunked_version
-        if not (seen_before and version.valid_to):
-            previous, current = current, self._follow(current, version, record)
-            staying = {chunk.chunk_id for chunk in current}
-            leaving = [chunk for chunk in previous if chunk.chunk_id not in staying]
-            close(leaving, version.valid_from, version.version if seen_before else version.version - 1)
-        if version.ends:
-            close(current, version.valid_to, version.version)
-            return []
-        return current
-
-    def _follow(self, previous: list[Stored], version: Any, record: Any) -> list[Stored]:
-        recipe = self._recipes[version.source]
-        cut = self._cut(record, self._templates[version.source]) if recipe else []
-        hashes = [sha256(chunk.content.encode()).digest() for chunk in cut]
-        keys = [
-            (text_hash, canonical_json(chunk.metadata)) for text_hash, chunk in zip(hashes, cut, strict=True)
-        ]
-        old = {
-            ((chunk.text_hash, canonical_json(chunk.metadata)), chunk.chunk_index): chunk
-            for chunk in previous
-        }
-        current = []
-        for chunk, key, index in zip(cut, keys, place_chunks(list(old), keys), strict=True):
-            unwritten = (chunk.content, chunk.token_count, recipe, version.valid_from)
-            same = old.get((key, index))
-            current.append(same or Stored(uuid4(), index, key[0], chunk.metadata, unwritten))
-            self._run.tallies["chunks"].counts["kept" if same else "opened"] += 1
-        return current
-
-    def _cut(self, record: Any, template: str | None) -> list[Chunk]:
-        body = record.body
-        if record.kind == "document":
-            return chunk_document(record.content, body["format"], self._max_tokens, self._count_tokens)
-        if record.kind == "node":
-            text = describe(" ".join([*body["labels"], record.logical_id]), body["properties"])
-        else:
-            text = (
-                fill(template, body["fields"]) if template else describe(body["entity_type"], body["fields"])
-            )
-        return chunk_document(text, "text", self._max_tokens, self._count_tokens)
-
-    def _row(self, logical_id: str, chunk: Stored) -> tuple[Any, ...]:
-        assert chunk.unwritten
-        content, token_count, recipe, valid_from = chunk.unwritten
-        tenant = self._run.tenant
-        return (
-            *(chunk.chunk_id, tenant.id, logical_id, chunk.chunk_index, chunk.text_hash, chunk.metadata),
-            *(content, token_count, recipe, tenant.language, valid_from, chunk.valid_to, chunk.last_version),
-        )
+STAGE = Stage(
+    "Searchable records, cut so that an edit changes few chunks. They are served once embedded.",
+    inputs=("document_records", "structured_records", "graph_nodes"),
+    work=_cut_chunks,
+    summarize=_summarize,
+    is_outstanding=lambda run: bool(_behind(run, StageProgress(run, "chunks"))),
+    checks=(
+        Check("chunks_match_records", "The served chunks are those of the records.", _chunks_match_records),
+    ),
+    table="rag_chunks",
+    columns=(
+        Column("id", "uuid", "The chunk, as `lineage` takes it"),
+        Column("chunk_index", "int", "Its order in the document, with gaps"),
+        Column("content", "text", "The text that is embedded and searched"),
+        Column("token_count", "int", "Its length for the model"),
+        Column("metadata", "jsonb", "heading, section and page, where they apply"),
+    ),
+)

@@ -1,37 +1,84 @@
-"""The last stage: embed what is missing, publish, and move to a newly configured model."""
+"""Gets a vector for each new text: from the served model, and from the next one if the settings name another."""
 
-from typing import Any
-
-from rag_assets.models import Failure
-from rag_assets.pipeline.model_change import change_model, configured_model
-from rag_assets.pipeline.publish import publish
+from rag_assets.pipeline.checks import no_problems, records_to_check
+from rag_assets.pipeline.failures import Problem, failures_of, replace_problems
+from rag_assets.pipeline.indexing.model_change import (
+    NOT_SERVED,
+    configured_model,
+    prepare_tenant,
+    served_model,
+)
+from rag_assets.pipeline.indexing.vectors import VectorFill, rejection_problems
 from rag_assets.pipeline.run import Run
-from rag_assets.pipeline.vectors import VectorFill
+from rag_assets.pipeline.stage import Check, CheckResult, Column, Stage, Summary
+from rag_assets.store.queries import progress, vectors, verify
 
 
-def sync_embeddings(run: Run) -> None:
-    wanted = configured_model(run)
-    run.db.run_when_unlocked("add_partition")
-    served = run.db.one("served_model")
-    if served.model_id == wanted.model_id:
-        failures = _publish_outstanding(run, served)
-    else:
-        # A model that never gave a vector was a mistake in the settings, and is not worth keeping fresh.
-        worked = run.db.value("model_has_vectors", model=served.model_id)
-        failures = _publish_outstanding(run, served) if worked else []
-        problem = change_model(run, wanted)
-        if (now_served := run.db.one("served_model")) != served:
-            failures = _publish_outstanding(run, now_served)
-        failures += [Failure(reason=f"The new model is not served yet. {problem}")] if problem else []
-    run.replace_failures("embed", None, failures)
-    if not run.paused:
-        run.options.progress("Indexing", 0, None)
-        run.db.run("tune_partition", loaded=run.tallies["embeddings"].counts["published_chunks"])
+def _embed(run: Run) -> None:
+    served, wanted = served_model(run), configured_model(run)
+    is_changing = served.model_id != wanted.model_id
+    problems = []
+    # A model that never gave a vector was a mistake in the settings, and is not worth keeping fresh.
+    if not is_changing or vectors.model_has_vectors(run.db, model=served.model_id):
+        fill = VectorFill(run, run.db, served)
+        for ids in fill.pages_of(vectors.unpublished_records(run.db)):
+            run.hand_on(ids)
+        problems += [Problem("", "", fill.outage)] if fill.outage else []
+        problems += rejection_problems(run, served)
+    if is_changing and (problem := prepare_tenant(run, wanted)):
+        problems.append(Problem("", "", f"{NOT_SERVED} {problem}"))
+    replace_problems(run, "embed", None, problems)
 
 
-def _publish_outstanding(run: Run, model: Any) -> list[Failure]:
-    fill = VectorFill(run, run.db, model)
-    failures = []
-    for ids in fill.pages_of("unpublished_records"):
-        failures += publish(run, model, ids, fill.rejected)
-    return [Failure(reason=fill.outage), *failures] if fill.outage else failures
+def _summarize(run: Run) -> Summary:
+    failures, model, state = failures_of(run, "embed"), served_model(run), run.tenant_state()
+    published = run.tallies["served_chunks"].counts["published_characters"]
+    embedded = run.tallies["embeddings"].counts["embedded_characters"]
+    return Summary(
+        state=[progress.last_change(run.db), state.recipe, model.identity, len(failures)],
+        rows=state.served_chunks,
+        counts={
+            "embedded_texts": 0,
+            "embedded_characters": 0,
+            "reused_characters": max(0, published - embedded),
+            "served_chunks": state.served_chunks,
+        },
+        failures=failures,
+        facts={"model": model.settings["model"]},
+        exists=all(failure.path for failure in failures),
+    )
+
+
+def _all_embedded(run: Run) -> CheckResult:
+    wrong = verify.verify_vectors(run.db, ids=records_to_check(run), thorough=False)
+    return no_problems([*wrong, *verify.records_awaiting_vectors(run.db)])
+
+
+def _lag_within_limit(run: Run) -> CheckResult:
+    lag, limit = run.tenant_state().lag, run.tenant.max_lag
+    figures = {"lag_seconds": round(lag.total_seconds(), 1), "max_lag_seconds": limit.total_seconds()}
+    return CheckResult(lag <= limit, figures)
+
+
+STAGE = Stage(
+    "A vector for each new text. A text is embedded once, however many records or versions hold it.",
+    inputs=("chunks",),
+    work=_embed,
+    summarize=_summarize,
+    checks=(
+        Check("all_embedded", "Every chunk has a vector from the served model.", _all_embedded),
+        Check(
+            "lag_within_limit",
+            "No change waited longer than the tenant's max_lag.",
+            _lag_within_limit,
+            only_warns=True,
+        ),
+    ),
+    table="rag_chunks",
+    columns=(
+        Column("id", "uuid", "The chunk, as `lineage` takes it"),
+        Column("embedding", "vector", "From the served model"),
+        Column("embed_status", "text", "ready, pending or failed"),
+    ),
+    phase="serving",
+)

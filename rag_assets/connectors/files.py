@@ -1,0 +1,137 @@
+"""Files in any store: a folder, an object store, a website or a git commit. Each file is an item."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
+from unicodedata import normalize
+
+from rag_assets.config.sources import DocumentSource, Source, TableSource
+from rag_assets.connectors.base import Connector, Content, Context, Item, Listing, Scan, Skipped
+from rag_assets.connectors.stores import FileInfo, FileStore, is_local, open_store
+from rag_assets.connectors.stores.base import selector
+from rag_assets.digests import digest
+from rag_assets.errors import InputError, SourceUnavailable
+from rag_assets.formats import documents, graphs, tables
+from rag_assets.parsed import Entry, Json
+
+# An index entry of Postgres holds about 2,700.
+LONGEST_PATH_BYTES = 2000
+MOST_SKIPPED_TYPES = 30
+
+
+class FileConnector(Connector):
+    def __init__(self, source: Source, context: Context, store: FileStore | None = None) -> None:
+        super().__init__(source, context)
+        self._given_store = store
+        self.default_poll_interval = timedelta(minutes=0 if is_local(source) else 1)
+        self._size_setting = "max_document_mb" if isinstance(source, DocumentSource) else "max_table_mb"
+        self._largest_mb: int = getattr(context.limits, self._size_setting)
+
+    def scan(self, request: Scan) -> Listing:
+        known = request.known_items()
+        settle = self.source.settle.total_seconds() if request.depth == "poll" else 0
+        skipped: list[str] = []
+        items: dict[str, Item] = {}
+        arriving = False
+        for file in sorted(self._store.entries(partial(self._is_wanted, skipped))):
+            request.check_time()
+            location = os.fsencode(file.location)
+            path = normalize("NFC", location.decode(errors="backslashreplace"))
+            if path in items:  # the same name with its accents composed another way
+                path = location.decode("ascii", "backslashreplace")
+            before = known.get(path)
+            if file.seconds_unmodified >= settle:
+                item = self._identify(path, location, file, before if request.depth != "full" else None)
+                items[item.path] = item
+            elif before:
+                items[path] = before._replace(signature=None)
+            else:
+                arriving = True
+        # A file that is gone may be the one still being written elsewhere: wait, and keep its identity.
+        return Listing(list(items.values()), complete=not arriving, skipped=self._by_type(skipped))
+
+    @contextmanager
+    def read(self, item: Item, column_types: Json) -> Iterator[Content]:
+        location = os.fsdecode(item.location)
+        problem = None
+        with self._store.local_copy(location) as copy:
+            try:
+                entries = self._entries(copy, item.path, column_types)
+            except InputError as error:
+                problem, entries = error, []
+            try:
+                yield Content(entries, item.checksum, item.path)
+            except InputError as error:
+                problem = error
+        # A file that was half written is no lasting failure.
+        if self._store.checksum(location) != item.checksum:
+            raise SourceUnavailable("The file changed while it was being read. The next sync reads it again.")
+        if problem:
+            raise problem
+
+    @cached_property
+    def _store(self) -> FileStore:
+        return self._given_store or open_store(self.source)
+
+    @cached_property
+    def _selects(self) -> Callable[[str], bool]:
+        return selector(self.source, lambda _: "any")
+
+    def _parser_for(self, name: str) -> str | None:
+        if isinstance(self.source, DocumentSource):
+            return documents.parser_for(name, self.source, self.context.folder)
+        return tables.reader_for(name) if isinstance(self.source, TableSource) else graphs.reader_for(name)
+
+    def _is_wanted(self, skipped: list[str], location: str) -> bool:
+        if not self._selects(location):
+            return False
+        if self._parser_for(location) is None:
+            skipped.append(location)
+            return False
+        return True
+
+    def _identify(self, path: str, location: bytes, file: FileInfo, before: Item | None) -> Item:
+        parser = self._parser_for(path) or ""
+        if len(location) * 4 > LONGEST_PATH_BYTES and len(path.encode()) > LONGEST_PATH_BYTES:
+            too_long = f"Its path is longer than {LONGEST_PATH_BYTES:,} bytes. Shorten it."
+            return Item(f"{path[:150]}…{digest(path)[:8]}…{path[-150:]}", "", parser, unreadable=too_long)
+        problem = file.problem
+        if file.size > self._largest_mb * 2**20:
+            remedy = f"Split it, or raise `limits.{self._size_setting}`."
+            problem = f"The file's size is over {self._largest_mb} MB. {remedy}"
+        if problem:
+            return Item(path, "", parser, file.size, None, location, problem)
+        if file.checksum:
+            return Item(path, file.checksum, parser, file.size, None, location)
+        if before and file.signature and file.signature == before.signature:
+            return Item(path, before.checksum, parser, file.size, file.signature, location)
+        with suppress(InputError, SourceUnavailable):
+            return Item(
+                path, self._store.checksum(file.location), parser, file.size, file.signature, location
+            )
+        # Reading it will say why it has no checksum.
+        return Item(path, "", parser, file.size, None, location)
+
+    def _by_type(self, skipped: list[str]) -> list[Skipped]:
+        types = [PurePosixPath(os.fsencode(name).decode(errors="replace")).suffix.lower() for name in skipped]
+        return [
+            Skipped(extension or "(no extension)", files, self._how_to_include(extension))
+            for extension, files in Counter(types).most_common(MOST_SKIPPED_TYPES)
+        ]
+
+    def _how_to_include(self, suffix: str) -> str:
+        if isinstance(self.source, DocumentSource):
+            return documents.how_to_include(suffix, self.source)
+        return f"A {self.source.kind} source does not read them. Convert them, or add them to `exclude`."
+
+    def _entries(self, copy: Path, name: str, column_types: Json) -> Iterable[Entry]:
+        if isinstance(self.source, DocumentSource):
+            document = self.document_reader.read(name, copy.read_bytes(), self.source.encoding)
+            return [document] if document else []
+        if isinstance(self.source, TableSource):
+            return tables.read_table(copy, name, self.source, self.context.limits, column_types)
+        return graphs.read_graph(copy, name, self.source, self.context.limits)

@@ -1,0 +1,93 @@
+"""A SQL query, read whole or from a cursor. Its result is the source's one item."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import NamedTuple
+
+from rag_assets.config.sources import TableSource
+from rag_assets.connectors import sql_client
+from rag_assets.connectors.base import Connector, Content, Item, Listing, Scan, TooSlow
+from rag_assets.connectors.cursor import CursorTracker, lowest_to_read
+from rag_assets.connectors.spool import Spool, row_hash
+from rag_assets.digests import digest
+from rag_assets.errors import InputError
+from rag_assets.formats.tables.columns import fold
+from rag_assets.formats.tables.typed import RowMaker
+from rag_assets.formats.tables.values import canonical
+from rag_assets.parsed import Json
+
+PATH = "query"
+PARSER = "query/1"
+
+
+class Result(NamedTuple):
+    start: Json | None
+    headings: list[str]
+    rows: Spool[list[object]]
+    checksum: str
+    cursor: Json | None
+
+
+class SqlConnector(Connector):
+    source: TableSource
+    _result: Result | None = None
+
+    def scan(self, request: Scan) -> Listing:
+        known = None if request.settings_changed else request.known_items().get(PATH)
+        marker = None
+        if self.source.change_query:
+            marker = {
+                "change_query": digest(sql_client.fetch_all(str(self.source.url), self.source.change_query))
+            }
+            if known and request.depth == "poll" and marker == request.cursor:
+                return Listing([], complete=False, cursor=marker)
+        if request.in_a_hurry and (marker or not known):
+            raise TooSlow  # A run is due anyway, and it would run the query again.
+        start = known.cursor if known and request.depth != "full" else None
+        self._result = self._fetch(start, request.check_time)
+        return Listing(
+            [Item(PATH, self._result.checksum, PARSER, cursor=start)], complete=True, cursor=marker
+        )
+
+    @contextmanager
+    def read(self, item: Item, column_types: Json) -> Iterator[Content]:
+        result = self._result
+        if result is None or result.start != item.cursor:
+            result = self._fetch(item.cursor, lambda: None)
+        make_row = RowMaker(result.headings, self.source, column_types)
+        rows = (make_row(number, cells) for number, cells in enumerate(result.rows, 1))
+        yield Content(rows, result.checksum, None, complete=result.start is None, cursor=result.cursor)
+
+    def _fetch(self, start: Json | None, check_time: Callable[[], None]) -> Result:
+        overlap = self.source.cursor_overlap
+        at_least = (start["column"], lowest_to_read(start, overlap)) if start else None
+        with closing(sql_client.stream(str(self.source.url), str(self.source.query), at_least)) as rows:
+            headings = list(map(str, next(rows)))
+            position = self._cursor_position(headings)
+            tracker = None if position is None else CursorTracker(headings[position], overlap, start)
+            total = 0
+
+            def hashed_rows() -> Iterator[list[object]]:
+                nonlocal total
+                for row in rows:
+                    check_time()
+                    cells = list(map(canonical, row))
+                    if tracker and position is not None:
+                        tracker.add(row[position], row_hash(cells))
+                    else:
+                        total += row_hash(cells)
+                    yield cells
+
+            spool = Spool[list[object]](self.resources)
+            spool.extend(hashed_rows())
+        checksum = digest(headings, tracker.checksum() if tracker else str(total))
+        return Result(start, headings, spool, checksum, tracker.cursor() if tracker else None)
+
+    def _cursor_position(self, headings: list[str]) -> int | None:
+        if not self.source.cursor:
+            return None
+        if fold(self.source.cursor) not in (names := list(map(fold, headings))):
+            raise InputError(
+                f"The query has no column {self.source.cursor!r}. Select it, or correct `cursor`."
+            )
+        return names.index(fold(self.source.cursor))

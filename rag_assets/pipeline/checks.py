@@ -1,0 +1,30 @@
+"""What the stages' checks share."""
+
+from collections.abc import Sequence
+
+from rag_assets.models import Failure
+from rag_assets.pipeline.run import ROWS_SHOWN, Run
+from rag_assets.pipeline.stage import CheckResult
+from rag_assets.store.queries import verify
+from rag_assets.store.queries.verify import Problem
+
+# Past this many, reading the whole tenant is quicker than looking each up.
+MOST_RECORDS = 20_000
+
+
+def records_to_check(run: Run) -> list[str] | None:
+    """Those that the run changed, so that a check costs what the change did. None, for all, in a full sync."""
+    if run.options.scan == "full":
+        return None
+    ids = verify.records_changed_since(run.db, after=run.feed_start, limit=MOST_RECORDS + 1)
+    # A run that changed nothing was asked for by hand, or is catching up.
+    return ids if 0 < len(ids) <= MOST_RECORDS else None
+
+
+def no_problems(problems: Sequence[Problem]) -> CheckResult:
+    return CheckResult(not problems, {"problems": len(problems)}, Problem._fields, problems[:ROWS_SHOWN])
+
+
+def no_failures(failures: Sequence[Failure]) -> CheckResult:
+    examples = [(failure.source, failure.path, failure.reason) for failure in failures[:ROWS_SHOWN]]
+    return CheckResult(not failures, {"failures": len(failures)}, ("source", "path", "reason"), examples)

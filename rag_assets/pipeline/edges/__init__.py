@@ -1,0 +1,1 @@
+"""Edges that other records assert: links between documents, and columns of rows."""

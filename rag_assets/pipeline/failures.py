@@ -1,0 +1,65 @@
+"""Failures and warnings are stored, so that every sync reports them until their cause is gone."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rag_assets.errors import InputError, SourceUnavailable, UsageError
+from rag_assets.models import Failure
+from rag_assets.pipeline.run import Run
+from rag_assets.store.notices import stored_failures, stored_warnings
+from rag_assets.store.queries import failures, sources
+from rag_assets.store.queries.failures import Severity
+
+# These fail one source and let the others go on. A `UsageError` is about the code that the source names.
+SOURCE_ERRORS = (InputError, SourceUnavailable, UsageError)
+
+
+class Problem(NamedTuple):
+    """With no `path`, it stops the whole source or, with no `source`, the model."""
+
+    source: str
+    path: str
+    reason: str
+    is_warning: bool = False
+    key_hash: str | None = None
+
+    @property
+    def severity(self) -> Severity:
+        return "warning" if self.is_warning else "failure" if self.path else "outage"
+
+
+def replace_problems(
+    run: Run, step: str, source: str | None, problems: Sequence[Problem], paths: list[str] | None = None
+) -> None:
+    """Replaces those of a step: for one source or all, and for some paths or all."""
+    with run.db.transaction():
+        failures.clear_failures(run.db, step=step, source=source, paths=paths)
+        add_problems(run, step, problems)
+
+
+def add_problems(run: Run, step: str, problems: Sequence[Problem]) -> None:
+    if problems:
+        failures.add_failures(
+            run.db,
+            step=step,
+            sources=[problem.source for problem in problems],
+            paths=[problem.path for problem in problems],
+            reasons=[problem.reason.replace("\0", "") for problem in problems],
+            severities=[problem.severity for problem in problems],
+            key_hashes=[problem.key_hash for problem in problems],
+        )
+
+
+def record_outage(run: Run, source: str, reason: str) -> None:
+    """The source is not read again until a scan succeeds."""
+    with run.db.transaction():
+        sources.save_outage(run.db, source=source)
+        replace_problems(run, "scan", source, [Problem(source, "", reason)])
+
+
+def failures_of(run: Run, *steps: str) -> list[Failure]:
+    return stored_failures(run.db, [source.name for source in run.tenant.sources], steps)
+
+
+def warnings_of(run: Run) -> list[str]:
+    return stored_warnings(run.db, [source.name for source in run.tenant.sources])

@@ -1,0 +1,1 @@
+"""Makes records searchable: chunks, their vectors, and the tables that serve them."""

@@ -1,0 +1,1 @@
+"""Work on stored data that is not a sync: erasing, repairing and renaming."""

@@ -1,0 +1,66 @@
+"""Publishes each record whose vectors are ready to the two tables that searches read."""
+
+from contextlib import closing
+
+from rag_assets.pipeline.failures import failures_of, replace_problems
+from rag_assets.pipeline.indexing.model_change import served_model
+from rag_assets.pipeline.indexing.publish import publish
+from rag_assets.pipeline.indexing.vectors import pages_of_ids
+from rag_assets.pipeline.run import Run
+from rag_assets.pipeline.stage import Column, Stage, Summary
+from rag_assets.store.queries import progress, vectors
+from rag_assets.store.queries.publish import add_partition
+
+
+def _take_page(run: Run, ids: list[str]) -> None:
+    model = served_model(run)
+    if run.published_with is None:
+        _start(run)
+    run.published_with = model.model_id
+    publish(run, model, ids)
+
+
+def _publish_the_rest(run: Run) -> None:
+    """All that is unpublished, unless it was handed on while it was being embedded with the same model."""
+    model = served_model(run)
+    if run.published_with != model.model_id:
+        _start(run)
+        with closing(vectors.unpublished_records(run.db)) as records:
+            for ids in pages_of_ids(records):
+                publish(run, model, ids)
+
+
+def _start(run: Run) -> None:
+    run.db.when_unlocked(add_partition)
+    replace_problems(run, "publish", None, [])
+
+
+def _summarize(run: Run) -> Summary:
+    state, waiting = run.tenant_state(), vectors.has_unpublished_records(run.db)
+    return Summary(
+        state=[progress.last_change(run.db), state.recipe, served_model(run).identity, waiting],
+        rows=state.served_chunks,
+        counts={"published_records": 0, "published_chunks": 0},
+        failures=failures_of(run, "publish"),
+    )
+
+
+STAGE = Stage(
+    "What searches read. A record switches to its new version in one transaction, once it has every vector.",
+    inputs=("embeddings", "served_model"),
+    work=_publish_the_rest,
+    summarize=_summarize,
+    is_outstanding=lambda run: vectors.has_unpublished_records(run.db),
+    table="rag_chunks",
+    columns=(
+        Column("id", "uuid", "The chunk, as `lineage` takes it"),
+        Column("tenant_id", "uuid", "The tenant"),
+        Column("document_id", "uuid", "Its row in rag_documents"),
+        Column("content", "text", "Its text"),
+        Column("embedding", "vector", "For vector search"),
+        Column("content_tsv", "tsvector", "For keyword search"),
+    ),
+    phase="serving",
+    runs_with="embeddings",
+    take_page=_take_page,
+)

@@ -1,0 +1,1 @@
+"""Gives records their ids, versions, dates and access lists."""

@@ -1,0 +1,91 @@
+"""Finds which documents that left are the ones that arrived, moved and edited at once.
+
+A text is compared by its pairs of adjacent words. A pair counts for less the more documents hold it, so a shared
+template or footer does not make two documents alike.
+"""
+
+import re
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from heapq import nsmallest
+from itertools import pairwise
+from typing import NamedTuple
+from zlib import crc32
+
+from rag_assets.store.queries.merge import Text
+
+# Scripts that put no space between words are taken a character at a time.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
+WORD = re.compile(f"[{_UNSPACED}]|[^\\W{_UNSPACED}]+")
+# A long text is stood for by the pairs with the smallest hashes, which are a fair sample of it.
+SAMPLE_SIZE = 256
+LARGEST_HASH = 2**32
+LEAST_LIKENESS = 0.5
+LEAST_SHARED = 8
+# The file's name is evidence too.
+LEAST_SHARED_UNDER_ONE_NAME = 3
+# These two bound the work for each document.
+MOST_HOLDERS = 20
+MOST_CANDIDATES = 5
+
+
+class Sample(NamedTuple):
+    id: str
+    name: str
+    hashes: "array[int]"
+
+    @property
+    def limit(self) -> int:
+        """It has all of the text's hashes up to this one."""
+        return self.hashes[-1] if len(self.hashes) == SAMPLE_SIZE else LARGEST_HASH
+
+
+def pair_moved_texts(
+    leaving: Iterable[Text], arriving: Iterable[Text], staying: Iterable[Text]
+) -> dict[str, str]:
+    """The id of the arriving text for each leaving one that has a match. `staying` shows what is common."""
+    old, new = list(map(_sample, leaving)), list(map(_sample, arriving))
+    holders = (_count(old) | _count(new)) + _count(map(_sample, staying))
+    index = defaultdict(list)
+    for number, sample in enumerate(old):
+        for value in sample.hashes:
+            index[value].append(number)
+    matches = []
+    for sample in new:
+        lists = (index.get(value, ()) for value in sample.hashes)
+        votes = Counter(number for numbers in lists if len(numbers) <= MOST_HOLDERS for number in numbers)
+        for number, _ in votes.most_common(MOST_CANDIDATES):
+            if (likeness := _likeness(old[number], sample, holders)) >= LEAST_LIKENESS:
+                matches.append((-likeness, old[number].name != sample.name, old[number].id, sample.id))
+    pairs: dict[str, str] = {}
+    taken = set()
+    for _, _, old_id, new_id in sorted(matches):
+        if old_id not in pairs and new_id not in taken:
+            pairs[old_id] = new_id
+            taken.add(new_id)
+    return pairs
+
+
+def _sample(text: Text) -> Sample:
+    words = (match[0] for match in WORD.finditer(text.content.casefold()))
+    hashes = {crc32(f"{first} {second}".encode()) for first, second in pairwise(words)}
+    return Sample(
+        text.id, text.path.rpartition("/")[2].casefold(), array("I", nsmallest(SAMPLE_SIZE, hashes))
+    )
+
+
+def _count(samples: Iterable[Sample]) -> Counter[int]:
+    return Counter(value for sample in samples for value in sample.hashes)
+
+
+def _likeness(old: Sample, new: Sample, holders: Counter[int]) -> float:
+    """Dice's coefficient, from 0 to 1, over the hashes that both samples cover."""
+    limit = min(old.limit, new.limit)
+    before, after = ({value for value in sample.hashes if value <= limit} for sample in (old, new))
+    if len(before & after) < (LEAST_SHARED_UNDER_ONE_NAME if old.name == new.name else LEAST_SHARED):
+        return 0
+    shared, *each = (
+        sum(1 / holders[value] for value in values) for values in (before & after, before, after)
+    )
+    return 2 * shared / sum(each)

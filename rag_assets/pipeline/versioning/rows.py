@@ -1,0 +1,148 @@
+"""Turns a table's rows into structured records."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from hashlib import sha256
+
+from rag_assets.config.sources import TableSource
+from rag_assets.connectors.base import Content
+from rag_assets.errors import InputError
+from rag_assets.formats.tables.columns import fold
+from rag_assets.formats.tables.values import as_text
+from rag_assets.parsed import BadRow, Deletion, Json, Row, natural_key
+from rag_assets.pipeline.templates import PLACEHOLDER, value_of
+from rag_assets.pipeline.versioning.entries import merge_items
+from rag_assets.pipeline.versioning.loading import Reading
+from rag_assets.pipeline.versioning.staging import as_jsonb, labelling, short_id
+from rag_assets.pipeline.versioning.terms import UnreadableTerms, has_terms, read_terms
+from rag_assets.pipeline.versioning.transforms import Transforms
+from rag_assets.store.queries.merge import Gone, StagedRecord
+
+KIND = "structured"
+NOT_DELETED = {"", "0", "f", "false", "n", "no"}
+QUOTED = re.compile(r"""(?<!\w)(?:'.*'|".*")""")
+
+
+def read_rows(reading: Reading) -> None:
+    merge_items(reading, _RowStager(reading).staged_records)
+
+
+class _RowStager:
+    def __init__(self, reading: Reading) -> None:
+        assert isinstance(reading.source, TableSource)
+        self._source = source = reading.source
+        self._findings = reading.findings
+        self._transforms = Transforms(source, reading.run.deployment.folder)
+        self._constant = {"entity_type": source.entity_type, **labelling(source)}
+        # An access list is kept out of the text too, so that changing it embeds nothing.
+        self._hidden = frozenset(map(fold, filter(None, [*source.hidden_columns, source.access_from])))
+        self._is_plain = not (self._transforms or self._hidden or source.deleted_column or has_terms(source))
+        self._needed = PLACEHOLDER.findall(" ".join([source.template or "", *(e.to for e in source.edges)]))
+        named = [source.valid_from, source.valid_to, source.deleted_column, *source.hidden_columns]
+        self._expected = list(filter(None, named))
+        # The columns that the settings name, and that no row of the present item has had yet.
+        self._unseen: set[str] = set()
+        self._saw_values = False
+
+    def staged_records(self, content: Content) -> Iterator[StagedRecord]:
+        path, prefix = content.source_path, f"{self._source.entity_type}_"
+        self._saw_values = False
+        self._unseen = set(map(fold, [*self._needed, *self._expected]))
+        for row in content.entries:
+            if isinstance(row, Row):
+                if self._is_plain and not (self._unseen or row.shown):
+                    body = as_jsonb({"fields": row.fields, **self._constant})
+                    wanted_id = short_id(prefix + "_".join(row.key))
+                    yield StagedRecord(KIND, natural_key(row.key), wanted_id, False, body, row.line)
+                else:
+                    yield from self._with_care(row, path)
+            elif isinstance(row, Deletion):
+                yield from self._without_body(row.key, "deleted" if row.by_name else "missing")
+            elif isinstance(row, BadRow):
+                self._fail(path, row, row.reason)
+                yield from self._without_body(row.key) if row.key else ()
+        if self._saw_values and content.complete:
+            self._check_columns(path)
+
+    def _with_care(self, row: Row, path: str | None) -> Iterator[StagedRecord]:
+        source = self._source
+        if source.deleted_column:
+            self._unseen.discard(fold(source.deleted_column))
+            if _spelled(value_of(row.fields, source.deleted_column)).casefold() not in NOT_DELETED:
+                yield from self._without_body(row.key, "deleted")
+                return
+        try:
+            fields = self._transforms.row(row.fields) if self._transforms else row.fields
+            if fields is None:
+                yield from self._without_body(row.key, "missing")
+                return
+            self._saw_values = True
+            if self._unseen:
+                self._unseen.difference_update(map(fold, fields))
+            terms = read_terms(source, fields)
+        except InputError as error:
+            self._findings.fail(path, str(error), row.line, natural_key(row.key))
+            principals = error.principals if isinstance(error, UnreadableTerms) else None
+            yield from (kept._replace(principals=principals) for kept in self._without_body(row.key))
+            return
+        key, stored_key = row.key, natural_key(row.key)
+        if self._transforms and (key := self._key_after_transforms(row, fields)) != row.key:
+            stored_key = _hashed(stored_key)
+        wanted_id = short_id(f"{source.entity_type}_{'_'.join(key)}")
+        body = as_jsonb(self._body(row, fields))
+        yield StagedRecord(KIND, stored_key, wanted_id, False, body, row.line, None, *terms)
+
+    def _key_after_transforms(self, row: Row, fields: Json) -> tuple[str, ...]:
+        """A transform may redact a key column, and the original must then not be stored as the id."""
+        before, after = (
+            [value_of(values, name) for name in self._source.key] for values in (row.fields, fields)
+        )
+        if before == after:
+            return row.key
+        return tuple(_spelled(value) or _hashed(natural_key(row.key))[:12] for value in after)
+
+    def _body(self, row: Row, fields: Json) -> Json:
+        body: Json = {"fields": fields, **self._constant}
+        if self._hidden and (hidden := _hidden_among(tuple(fields), self._hidden)):
+            body["hidden"] = hidden
+        if row.shown and self._source.embed:
+            unchanged = {
+                name: text for name, text in row.shown.items() if fields.get(name) == row.fields[name]
+            }
+            body |= {"shown": unchanged} if unchanged else {}
+        return body
+
+    def _without_body(self, key: tuple[str, ...], gone: Gone | None = None) -> Iterator[StagedRecord]:
+        yield StagedRecord(KIND, natural_key(key), gone=gone)
+        if self._transforms:
+            yield StagedRecord(KIND, _hashed(natural_key(key)), gone=gone)
+
+    def _fail(self, path: str | None, row: BadRow, reason: str) -> None:
+        # The cell has not been through the transforms, so it may hold what they would redact.
+        reason = QUOTED.sub("a value", reason) if self._transforms and row.key else reason
+        self._findings.fail(path, reason, row.line, (row.key and natural_key(row.key)) or None)
+
+    def _check_columns(self, path: str | None) -> None:
+        # Loading such rows would close their edges and empty their text.
+        if absent := [name for name in self._needed if fold(name) in self._unseen]:
+            raise InputError(
+                f"There is no column {min(absent)!r}. Restore it, or correct `template` or `edges`."
+            )
+        for name in self._expected:
+            if fold(name) in self._unseen:
+                reason = f"There is no column {name!r}, which the source's settings name. Check its spelling."
+                self._findings.fail(path, reason, warn=True)
+
+
+@lru_cache(maxsize=1024)
+def _hidden_among(names: tuple[str, ...], hidden: frozenset[str]) -> list[str]:
+    return sorted(name for name in names if fold(name) in hidden)
+
+
+def _spelled(value: object) -> str:
+    return "" if value is None else as_text(value).strip()
+
+
+def _hashed(key: str) -> str:
+    return sha256(key.encode()).hexdigest()

@@ -1,0 +1,34 @@
+"""What `sync` and `status` both tell: the stored failures and warnings, and the files that were left out."""
+
+from collections.abc import Iterable, Sequence
+
+from rag_assets.models import Failure, SkippedFiles
+from rag_assets.store.database import Database
+from rag_assets.store.queries import failures
+from rag_assets.store.queries.failures import StoredFailure
+from rag_assets.store.queries.sources import SourceState
+
+# For each source and step.
+MOST_FAILURES = 1000
+
+
+def stored_failures(db: Database, sources: list[str], steps: Sequence[str] = ()) -> list[Failure]:
+    """With no `steps`, those of every step."""
+    found = failures.stored_failures(db, sources=sources, limit=MOST_FAILURES)
+    return [_listed(row) for row in found if row.severity != "warning" and (row.step in steps or not steps)]
+
+
+def stored_warnings(db: Database, sources: list[str]) -> list[str]:
+    found = failures.stored_failures(db, sources=sources, limit=MOST_FAILURES)
+    warnings = (_listed(row) for row in found if row.severity == "warning")
+    return [f"{'/'.join(filter(None, [w.source, w.path]))}: {w.reason}".removeprefix(": ") for w in warnings]
+
+
+def skipped_files(states: Iterable[SourceState]) -> list[SkippedFiles]:
+    return [SkippedFiles(source=state.name, **entry) for state in states for entry in state.skipped]
+
+
+def _listed(row: StoredFailure) -> Failure:
+    if row.past_limit:
+        return Failure(source=row.source, path="…", reason=f"Only the first {MOST_FAILURES} are listed.")
+    return Failure(source=row.source, path=row.path, reason=row.reason)

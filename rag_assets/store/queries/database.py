@@ -1,0 +1,57 @@
+"""The server, the schema's version, and a writer's session."""
+
+from typing import NamedTuple
+
+from rag_assets.store.database import Database
+from rag_assets.store.queries import query
+
+
+class Server(NamedTuple):
+    version: int
+    encoding: str
+    vector_schema: str | None
+    vector_available: bool
+
+
+@query
+def schema_is_installed(db: Database) -> bool: ...
+
+
+@query
+def schema_version(db: Database) -> int: ...
+
+
+@query
+def describe_server(db: Database) -> Server: ...
+
+
+@query
+def lock_migrations(db: Database) -> None: ...
+
+
+@query
+def install_vector(db: Database) -> None: ...
+
+
+@query
+def start_migration_log(db: Database) -> None: ...
+
+
+@query
+def use_migration_search_path(db: Database) -> None: ...
+
+
+@query
+def log_migration(db: Database, *, version: int) -> None: ...
+
+
+@query
+def prepare_writer(db: Database) -> None: ...
+
+
+@query
+def lock_dagster_storage(db: Database) -> None: ...
+
+
+@query
+def create_dagster_schema(db: Database) -> None: ...

@@ -1,0 +1,62 @@
+"""The two tables that serve the present."""
+
+from typing import NamedTuple
+from uuid import UUID
+
+from rag_assets.store.database import Database
+from rag_assets.store.queries import query
+
+
+class RecordToPublish(NamedTuple):
+    logical_id: str
+    chunks: int
+    source: str
+    path: str
+    missing: list[bytes]
+    missing_in_history: list[bytes]
+    would_add_gap: bool | None
+    document_id: UUID | None
+    uri_is_foreign: bool
+
+
+class Published(NamedTuple):
+    chunks: int
+    characters: int
+
+
+@query
+def add_partition(db: Database) -> None: ...
+@query
+def inspect_for_publishing(db: Database, *, ids: list[str], model: int) -> list[RecordToPublish]: ...
+@query
+def withdraw_chunks(
+    db: Database, *, documents: list[UUID], ended: list[UUID], model: int, stamp: dict[str, str]
+) -> None: ...
+@query
+def publish_documents(db: Database, *, ids: list[str]) -> None: ...
+@query
+def publish_chunks(
+    db: Database,
+    *,
+    ids: list[str],
+    documents: list[UUID],
+    model: int,
+    stamp: dict[str, str],
+    rejected: list[bytes],
+    run_id: str,
+) -> Published: ...
+@query
+def mark_published(db: Database, *, ids: list[str]) -> None: ...
+@query
+def mark_unpublished(db: Database, *, ids: list[str]) -> None: ...
+@query
+def tune_partition(db: Database, *, loaded: int) -> None: ...
+
+
+class StatusCount(NamedTuple):
+    embed_status: str
+    chunks: int
+
+
+@query
+def count_served_chunks(db: Database) -> list[StatusCount]: ...

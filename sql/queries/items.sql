@@ -1,0 +1,104 @@
+-- A source's items: its files, its query, or what was pushed to it.
+
+-- name: known_items
+SELECT path, checksum, parser, size, signature, location, unreadable, cursor FROM rag.items
+WHERE tenant_id = %(tenant)s AND source = %(source)s AND gone IS NULL
+  AND (%(paths)s::text[] IS NULL OR path = ANY (%(paths)s::text[]));
+
+-- name: count_items
+SELECT count(*) FROM rag.items WHERE tenant_id = %(tenant)s AND source = ANY (%(sources)s::text[]) AND gone IS NULL;
+
+-- name: save_items
+-- What an interrupted sync parsed from an item that has changed since is dropped.
+DELETE FROM rag.parsed_documents
+WHERE tenant_id = %(tenant)s AND source = %(source)s AND %(changed)s AND path = ANY (%(path)b::text[]);
+INSERT INTO rag.items AS known (tenant_id, source, path, checksum, parser, size, signature, location, unreadable)
+SELECT %(tenant)s, %(source)s, *
+FROM unnest(%(path)b::text[], %(checksum)b::text[], %(parser)b::text[], %(size)b::bigint[], %(signature)s::text[],
+            %(location)b::bytea[], %(unreadable)s::text[])
+ON CONFLICT (tenant_id, source, path) DO UPDATE
+SET checksum = excluded.checksum, parser = excluded.parser, size = excluded.size, signature = excluded.signature,
+    location = excluded.location, unreadable = excluded.unreadable, gone = NULL,
+    pending = known.pending OR %(changed)s;
+
+-- name: save_item_position
+UPDATE rag.items SET checksum = %(checksum)s, cursor = %(cursor)s::jsonb
+WHERE tenant_id = %(tenant)s AND source = %(source)s AND path = %(path)s;
+
+-- name: mark_items_gone
+DELETE FROM rag.parsed_documents WHERE tenant_id = %(tenant)s AND source = %(source)s AND path = ANY (%(paths)s::text[]);
+UPDATE rag.items SET gone = %(gone)s, pending = true, cursor = NULL
+WHERE tenant_id = %(tenant)s AND source = %(source)s AND path = ANY (%(paths)s::text[])
+RETURNING path;
+
+-- name: reopen_all_items
+DELETE FROM rag.parsed_documents WHERE tenant_id = %(tenant)s AND source = %(source)s;
+UPDATE rag.items SET pending = true, cursor = NULL WHERE tenant_id = %(tenant)s AND source = %(source)s;
+
+-- name: reopen_items
+UPDATE rag.items SET pending = true, cursor = NULL
+WHERE tenant_id = %(tenant)s AND source = %(source)s AND path = ANY (%(paths)s::text[]);
+
+-- name: reopen_failed_items
+UPDATE rag.items SET pending = true, cursor = NULL
+WHERE tenant_id = %(tenant)s AND source = %(source)s AND path = ANY (ARRAY(
+    SELECT path FROM rag.failures
+    WHERE tenant_id = %(tenant)s AND source = %(source)s AND step = 'read' AND severity = 'failure'))
+RETURNING path;
+
+-- name: pending_items
+SELECT path, checksum, parser, size, signature, location, unreadable, cursor FROM rag.items
+WHERE tenant_id = %(tenant)s AND source = %(source)s AND (pending OR shares_keys) AND gone IS NULL ORDER BY path;
+
+-- name: gone_items
+SELECT path, gone = 'deleted' AS deleted_by_name FROM rag.items
+WHERE tenant_id = %(tenant)s AND source = %(source)s AND (pending OR shares_keys) AND gone IS NOT NULL;
+
+-- name: all_items_are_pending
+SELECT NOT EXISTS (SELECT FROM rag.items
+                   WHERE tenant_id = %(tenant)s AND source = %(source)s AND NOT (pending OR shares_keys));
+
+-- name: finish_items
+-- `unfinished` are read again by the next merge, and in full.
+DELETE FROM rag.items
+WHERE tenant_id = %(tenant)s AND source = %(source)s AND (pending OR shares_keys) AND gone IS NOT NULL
+  AND path <> ALL (%(unfinished)s::text[]);
+UPDATE rag.items
+SET pending = path = ANY (%(unfinished)s::text[]), shares_keys = path = ANY (%(sharing)s::text[]),
+    cursor = CASE WHEN path <> ALL (%(unfinished)s::text[]) THEN cursor END
+WHERE tenant_id = %(tenant)s AND source = %(source)s AND (pending OR shares_keys);
+
+-- name: parsed_paths
+-- What an interrupted sync left, apart from problems that may have passed.
+DELETE FROM rag.parsed_documents WHERE tenant_id = %(tenant)s AND source = %(source)s AND may_pass;
+SELECT path FROM rag.parsed_documents WHERE tenant_id = %(tenant)s AND source = %(source)s;
+
+-- name: copy_parsed_documents
+-- types: uuid text text text text bool text[] text bool text text[] timestamptz timestamptz text text
+COPY rag.parsed_documents (tenant_id, source, path, source_checksum, problem, may_pass, warnings, wanted_id,
+                           explicit_id, checksum, principals, dated_from, expires_at, body, content)
+FROM STDIN (FORMAT BINARY);
+
+-- name: note_parsed_documents
+-- Saves the ids that they name, and their checksums, since a function may give newer content than the scan saw.
+-- Says whether a document gave up an id.
+WITH parsed AS MATERIALIZED (
+    SELECT path, source_checksum, problem, CASE WHEN explicit_id THEN wanted_id END AS explicit_id
+    FROM rag.parsed_documents WHERE tenant_id = %(tenant)s AND source = %(source)s
+), noted AS (
+    UPDATE rag.items i
+    SET checksum = p.source_checksum, explicit_id = CASE WHEN p.problem IS NULL THEN p.explicit_id ELSE i.explicit_id END
+    FROM parsed p
+    WHERE i.tenant_id = %(tenant)s AND i.source = %(source)s AND (i.pending OR i.shares_keys) AND p.path = i.path
+      AND (p.source_checksum, p.explicit_id) IS DISTINCT FROM (i.checksum, i.explicit_id)
+)
+SELECT EXISTS (SELECT FROM rag.items i JOIN parsed p USING (path)
+               WHERE i.tenant_id = %(tenant)s AND i.source = %(source)s AND (i.pending OR i.shares_keys)
+                 AND p.problem IS NULL AND i.explicit_id <> coalesce(p.explicit_id, ''));
+
+-- name: take_parsing_problems
+WITH parsed AS (
+    DELETE FROM rag.parsed_documents WHERE tenant_id = %(tenant)s AND source = %(source)s
+    RETURNING path, problem, may_pass, warnings
+)
+SELECT * FROM parsed WHERE problem IS NOT NULL OR warnings <> '{}' ORDER BY path;
