@@ -12,6 +12,7 @@ from rag_assets.chunking.grouping import group
 from rag_assets.chunking.pieces import Piece, cut_into_pieces
 from rag_assets.chunking.respacing import respaced
 from rag_assets.chunking.splitting import halves
+from rag_assets.formats.documents.registry import PAGED_FORMATS
 from rag_assets.parsed import PAGE_BREAK
 
 __all__ = ["VERSION", "Chunk", "chunk_document", "estimate_tokens"]
@@ -31,7 +32,7 @@ def chunk_document(
 ) -> list[Chunk]:
     """Chunks in reading order, none above `max_tokens`. The same arguments always give the same chunks."""
     budget = Budget(max_tokens, count_tokens)
-    if format != "pdf":
+    if format not in PAGED_FORMATS:
         return list(_chunk_text(content, format, budget, {}))
     pages = enumerate(content.split(PAGE_BREAK), 1)
     return [chunk for number, text in pages for chunk in _chunk_text(text, format, budget, {"page": number})]

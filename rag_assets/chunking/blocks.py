@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-MARKDOWN_SHAPED = ("markdown", "docx", "html")
+MARKDOWN_SHAPED = (
+    *("markdown", "docx", "html", "pptx", "odt", "odp", "rtf", "epub"),
+    *("email", "notebook", "workbook", "csv", "code"),
+)
 
 _HEADING = r"[ ]{0,3}\#{1,6}[ \t]+[^\S\n]*\S.*"
 _FENCE = r"(?:`{3,}+(?!.*`)|~{3,}+)"
@@ -38,7 +41,7 @@ class Block(NamedTuple):
 
 def find_blocks(text: str, format: str) -> Iterator[Block]:
     """Every character that is not white space is in exactly one block."""
-    grammar = _GRAMMARS.get(format, _PLAIN_PARAGRAPH)
+    grammar = _GRAMMARS.get("yaml" if format in ("json", "xml") else format, _PLAIN_PARAGRAPH)
     for match in re.finditer(rf"^(?=(?P<indent>[^\S\n]*+)\S)(?:{grammar})", text, re.MULTILINE | re.VERBOSE):
         start = match.start()
         written = match[0].rstrip()

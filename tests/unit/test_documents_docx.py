@@ -119,3 +119,50 @@ def test_the_strict_format_is_read():
 def test_an_unreadable_file_fails_with_its_cause(data, cause):
     with pytest.raises(InputError, match=cause):
         parse("a.docx", data, max_unpacked_mb=1)
+
+
+def styled(text, properties):
+    return f"<w:r><w:rPr>{properties}</w:rPr><w:t>{text}</w:t></w:r>"
+
+
+@pytest.mark.parametrize(
+    "properties", ["<w:strike/>", '<w:dstrike w:val="true"/>', '<w:rStyle w:val="Old"/>']
+)
+def test_struck_out_text_is_left_out(properties):
+    styles = '<w:style w:styleId="Gone"><w:rPr><w:strike/></w:rPr></w:style><w:style w:styleId="Old"><w:basedOn w:val="Gone"/></w:style>'
+    sentence = paragraph("Dogs are ", styled("not", properties), " allowed.")
+    cancelled = paragraph("Old rule. ", styled("New rule.", '<w:strike w:val="0"/>'), style="Old")
+    assert (
+        parse("a.docx", docx(sentence, cancelled, styles=styles)).content == "Dogs are allowed.\n\nNew rule."
+    )
+
+
+def test_raised_and_lowered_text_makes_no_other_number():
+    up, down = (f'<w:vertAlign w:val="{way}script"/>' for way in ("super", "sub"))
+    parts = [
+        "10",
+        styled("-", up),
+        styled("12", up),
+        " of H",
+        styled("2", down),
+        "O, 2",
+        styled("8", '<w:position w:val="6"/>'),
+    ]
+    assert parse("a.docx", docx(paragraph(*parts))).content == "10⁻¹² of H₂O, 2⁸"
+
+
+@pytest.mark.parametrize(
+    ("equation", "read"),
+    [
+        ("<t>E=m</t><sSup><e><t>c</t></e><sup><t>2</t></sup></sSup>", "E=mc²"),
+        ("<t>1</t><f><num><t>1</t></num><den><t>2</t></den></f>", "1 1/2"),
+        ("<f><num><t>a+b</t></num><den><rad><deg/><e><t>2x</t></e></rad></den></f>", "(a+b)/(√(2x))"),
+        ("<t>2</t><d><e><t>a-b</t></e></d>", "2(a-b)"),
+        (
+            '<nary><naryPr><chr w:val="∑"/></naryPr><sub><t>i=1</t></sub><sup><t>9</t></sup><e><t>i</t></e></nary>',
+            "∑_(i=1)⁹ i",
+        ),
+    ],
+)
+def test_an_equation_keeps_its_meaning(equation, read):
+    assert parse("a.docx", docx(paragraph(f'<oMath xmlns="urn:math">{equation}</oMath>'))).content == read

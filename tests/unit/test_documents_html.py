@@ -113,3 +113,63 @@ def test_text_nested_very_deeply_is_kept():
 def test_an_unreadable_page_fails_with_its_cause(data, cause):
     with pytest.raises(InputError, match=cause):
         content(data)
+
+
+@pytest.mark.parametrize(
+    "struck",
+    [
+        "<s>not</s>",
+        "<del><b>not</b></del>",
+        "<strike>not</strike>",
+        "<span style='color: red; TEXT-DECORATION: underline line-through'>not</span>",
+        "<style>/* a { */ .c1, p > .c2 {text-decoration-line: line-through}</style><span class=c2>not</span>",
+    ],
+)
+def test_struck_out_text_is_left_out(struck):
+    assert content(f"<p>Dogs are {struck} allowed.") == "Dogs are allowed."
+
+
+def test_a_style_for_some_states_or_screens_strikes_nothing_out():
+    css = "b:hover {text-decoration: line-through} @media print { b {text-decoration: line-through} } ]] {text-decoration: line-through}"
+    assert content(f"<style>{css}</style><p><b>Kept</b>") == "Kept"
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("10<sup>4</sup> and 10<sup>&ndash;3</sup>", "10⁴ and 10⁻³"),
+        ("10<span style='vertical-align: super'>4</span>", "10⁴"),
+        ("2<sup>n+1</sup> of H<sub>2</sub>O", "2^(n+1) of H₂O"),
+        ("the 4<sup>th</sup> in 1990<sup><a href=#n>[3]</a></sup>", "the 4th in 1990[3]"),
+        ("<math><mn>1</mn><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", "1 1/2"),
+        ("<span class=katex><math><msup><mi>c</mi><mn>2</mn></msup></math><span>c2</span></span>", "c²"),
+    ],
+)
+def test_raised_and_lowered_text_makes_no_other_number(written, read):
+    assert content(f"<p>{written}") == read
+
+
+def test_line_breaks_leave_no_backslash_and_the_pages_own_stay():
+    assert content("One<br> <br>Two<br><b><br></b><br>C:\\<br>End<pre>a \\\nb</pre>") == (
+        "One\n\nTwo\n\nC:\\\nEnd\n\n```\na \\\nb\n```"
+    )
+
+
+def test_confluence_macros_read_as_on_the_page():
+    page = """<p>See <ac:link><ri:page ri:content-title="Backups"/></ac:link> by <time datetime="2026-05-01"/>.</p>
+    <ac:structured-macro ac:name="code"><ac:parameter ac:name="language">bash</ac:parameter>
+    <ac:plain-text-body><![CDATA[sort <in >out &&
+  echo "&amp;"]]></ac:plain-text-body></ac:structured-macro>
+    <ac:task-list><ac:task><ac:task-id>7</ac:task-id><ac:task-status>complete</ac:task-status>
+    <ac:task-body>Tell ops</ac:task-body></ac:task></ac:task-list>"""
+    expected = 'See Backups by 2026-05-01.\n\n```\nsort <in >out &&\n  echo "&amp;"\n```\n\n- [x] Tell ops'
+    assert content(page) == parse("a.xml", page).content == expected
+
+
+def test_an_empty_xhtml_element_does_not_swallow_the_page():
+    assert (
+        parse(
+            "a.xhtml", "<html><head><title/><script src='a.js'/></head><body><p>Text</p></body></html>"
+        ).content
+        == "Text"
+    )

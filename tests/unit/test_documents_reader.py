@@ -5,8 +5,9 @@ import pytest
 
 from rag_assets.config.settings import Limits
 from rag_assets.errors import InputError, SourceUnavailable
-from rag_assets.formats.documents import DocumentReader, parser_for
+from rag_assets.formats.documents import DocumentReader, how_to_include, parser_for
 from rag_assets.formats.documents.registry import FORMATS
+from rag_assets.plugins import Document
 from tests.support.documents import docx, lines, paragraph, pdf, source
 
 FAULTY_PARSER = """
@@ -79,7 +80,7 @@ def test_a_file_that_is_too_large_is_refused():
 
 def test_an_office_format_that_cannot_be_read_says_how_to_save_it(reader):
     with pytest.raises(InputError, match=r"\.docx or PDF"):
-        reader.read("a.rtf", rb"{\rtf1 Hello}", None)
+        reader.read("a.doc", b"\xd0\xcf\x11\xe0 old", None)
 
 
 @pytest.mark.parametrize(
@@ -123,4 +124,112 @@ def test_a_file_past_a_limit_is_refused_in_little_memory(name, data, setting):
 def test_importing_loads_no_format_library():
     program = "import sys, rag_assets.formats.documents, rag_assets.chunking; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"yaml", "pydantic", "lxml", "pypdfium2", "turbohtml"} & set(loaded)
+    assert not {"yaml", "pydantic", "lxml", "pypdfium2", "turbohtml", "anydoc", "pptx", "pygments"} & set(
+        loaded
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "parser"),
+    [
+        ("a.pptx", {}, "pptx"),
+        ("a.odt", {}, "opendocument"),
+        ("a.mht", {}, "web_archive"),
+        *(
+            (name, {}, None)
+            for name in ("a.ppsx", "a.mhtml", "a.eml", "a.xlsx", "a.csv", "a.json", "a.ipynb")
+        ),
+        ("a.xlsx", {"include": ["*.xlsx"]}, None),
+        ("a.xlsx", {"path": "drive/a.xlsx"}, "workbook"),
+        ("a.xlsx", {"formats": "all"}, "workbook"),
+        ("a.png", {"formats": "all"}, None),
+        ("a.png", {"ocr": True}, "picture"),
+        ("a.py", {"include": ["*.py"]}, None),
+        ("a.py", {"formats": "all", "include": ["src/**", "!*.py"]}, None),
+        ("a.py", {"formats": "all", "include": ["src/**/*.{md, PY}"]}, "code"),
+        ("a.DRAWIO", {"parsers": {"*.drawio": "steps:read"}}, "steps:read"),
+        ("a.tar.gz", {"parsers": {"gz": "steps:one", ".tar.gz": "steps:many"}}, "steps:many"),
+    ],
+)
+def test_the_sources_settings_decide_what_is_read(name, settings, parser):
+    recipe = parser_for(name, source(**settings))
+    assert (recipe and recipe.partition("/")[0]) == parser
+
+
+@pytest.mark.parametrize(
+    ("suffix", "advice"),
+    [
+        (".eml", "`formats: all`"),
+        (".png", "`ocr: true`"),
+        (".py", "`*.py`"),
+        (".mp4", "`parsers`"),
+        ("", "extension"),
+    ],
+)
+def test_skipped_files_come_with_the_setting_that_reads_them(suffix, advice):
+    assert advice in how_to_include(suffix, source())
+
+
+def test_a_users_parser_is_read_as_markdown_and_versioned_by_its_module(tmp_path):
+    code = """
+import datetime
+from rag_assets.plugins import Document
+
+def read(data, path):
+    if data == b"wrong":
+        return "text"
+    return Document(path, "# Plan\\r\\n\\r\\n<b>" + data.decode(), tags=["x"], metadata={"on": datetime.date(2026, 1, 2)})
+"""
+    (tmp_path / "own_steps.py").write_text(code)
+    own = source(parsers={".html": "own_steps:read"})
+    before = parser_for("a.html", own, tmp_path)
+    with DocumentReader(own, Limits(), tmp_path) as reader:
+        document = reader.read("a.html", b"Dig", None)
+        with pytest.raises(InputError, match="must return"):
+            reader.read("a.html", b"wrong", None)
+    assert (document.content, document.title, document.tags) == ("# Plan\n\n<b>Dig", "Plan", ["x"])
+    assert document.metadata == {"on": "2026-01-02"}
+    (tmp_path / "own_steps.py").write_text(code + "# edited")
+    assert parser_for("a.html", own, tmp_path) != before
+
+
+@pytest.mark.parametrize(
+    ("given", "content", "format"),
+    [
+        (Document("page", "# Café"), "# Café", "markdown"),
+        (Document("a.pdf", "Extracted"), "Extracted", "markdown"),
+        (Document("a.yaml", "b: [1]"), "b:\n  - 1", "yaml"),
+        (Document("a.md", "<meta charset=cp1252><p>Café", format="HTML"), "Café", "html"),
+        (Document("a", "One\n\f\nTwo", format="pdf"), "One\fTwo", "pdf"),
+        (Document("a", "x = 1", format="code"), "```text\nx = 1\n```", "code"),
+        (Document("a.docx", docx(paragraph("Hello"))), "Hello", "docx"),
+    ],
+)
+def test_a_given_document_is_read_by_its_format_else_its_path(reader, given, content, format):
+    document = reader.read_document(given)
+    assert (document.content, document.format) == (content, format)
+
+
+def test_a_given_documents_own_fields_win(reader):
+    text = "---\nid: a\ntitle: A\ntags: [a]\nowner: a\nteam: a\n---\nText"
+    document = reader.read_document(Document("a.md", text, "b", "B", tags=["b"], metadata={"owner": "b"}))
+    assert (document.id, document.title, document.tags) == ("b", "B", ["b"])
+    assert document.metadata == {"owner": "b", "team": "a"}
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        ("![Map](data:image/png;base64,{0})", "![Map](data:image/png;base64,…)"),
+        ("[map]: <data:image/png;base64,{0}==>", "[map]: <data:image/png;base64,…>"),
+        (
+            '<img src="data:image/jpeg;name=a.jpg;base64,\n{0}\n{0}\nAb==">',
+            '<img src="data:image/jpeg;name=a.jpg;base64,…">',
+        ),
+        ("![](data:image/svg+xml,%3Csvg%20{0})", "![](data:image/svg+xml,…)"),
+        ("Write `data:text/plain;base64,SGk=`.", "Write `data:text/plain;base64,SGk=`."),
+    ],
+)
+def test_the_bytes_of_an_embedded_picture_are_left_out(reader, written, kept):
+    text = "Before " + written.format("iVBO+w0/" * 12) + "\nAfter"
+    assert reader.read("a.md", text.encode(), None).content == f"Before {kept}\nAfter"

@@ -5,6 +5,7 @@ import unicodedata
 import pytest
 
 from rag_assets.errors import InputError
+from rag_assets.formats.documents import first_heading, wiki_links
 from tests.support.documents import parse
 
 NOTE = "# Manutenção\n\nO portão fecha às seis."
@@ -90,3 +91,46 @@ def test_broken_yaml_names_the_line_without_quoting_it():
     with pytest.raises(InputError, match="line 2") as refusal:
         parse("a.yaml", "gate: north\ncode: secret: 4471")
     assert "secret" not in str(refusal.value)
+
+
+def test_toml_front_matter_is_read_like_yaml():
+    page = '+++\ntitle = "Hives"\nid = 7\ndate = 2026-05-01\n[taxonomies]\ntags = ["bees"]\n+++\n\nText'
+    document = parse("a.md", page)
+    assert (document.content, document.title, document.id, document.tags) == ("Text", "Hives", "7", ["bees"])
+    assert document.metadata["date"] == "2026-05-01"
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "---\nreaders: [hr\n---",
+        "---\nreaders: [hr]",
+        "--\nreaders: [hr]\n--",
+        "—\nreaders: [hr]\n—",
+        " ---\nreaders: [hr]\n---",
+        "<!-- generated -->\n---\nreaders: [hr]\n---",
+        "+++\nreaders = [hr]\n+++",
+        '+++\nreaders = ["hr"]',
+    ],
+)
+def test_front_matter_that_cannot_be_read_is_flagged_and_kept_as_text(top):
+    document = parse("a.md", f"{top}\n\nSalaries")
+    assert document.unreadable_front_matter and "front matter" in document.warnings[0]
+    assert "readers" in document.content and not document.metadata
+
+
+@pytest.mark.parametrize(
+    "text", ["---\nA motto.\n---\nText", "---\n\n# Notes\n\nText", "Owner: Ana\n---\nText"]
+)
+def test_a_rule_is_not_taken_for_broken_front_matter(text):
+    assert not parse("a.md", text).unreadable_front_matter
+
+
+def test_wiki_links_are_found_outside_code():
+    text = "[[Leave]], [[Pay#Bands|pay]] and [[hr/Desk \\|x]], [[Leave]], [[#Top]], ![[map.png]], `[[a]]`\n\n```\n[[b]]\n```"
+    assert wiki_links(text) == ["Leave", "Pay", "hr/Desk"]
+
+
+def test_the_first_heading_is_found_outside_code():
+    assert first_heading("```\n# comment\n```\n\n## **Fees**\n\n# Later") == "Fees"
+    assert first_heading("Only text") is None

@@ -1,6 +1,7 @@
 """A ZIP file of XML parts, as Office, OpenDocument and EPUB files are, within the limit on unpacked size."""
 
 import zlib
+from collections.abc import Iterator, Mapping
 from io import BytesIO
 from zipfile import BadZipFile, ZipFile
 
@@ -34,6 +35,17 @@ class Archive:
 
     def __contains__(self, path: str) -> bool:
         return path.lower() in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names.values())
+
+    def with_parts(self, changed: Mapping[str, Element]) -> bytes:
+        """A copy in which these parts are replaced."""
+        replaced = {path.lower(): root for path, root in changed.items()}
+        with ZipFile(file := BytesIO(), "w") as copy:
+            for path, name in self._names.items():
+                copy.writestr(name, etree.tostring(replaced[path]) if path in replaced else self.read(path))
+        return file.getvalue()
 
     def read(self, path: str) -> bytes:
         try:

@@ -52,3 +52,9 @@ def _headings(prose: str) -> Iterator[tuple[int, str]]:
     for heading in _HEADING.finditer(prose):
         if text := " ".join(_HEADING_MARKUP.sub("", heading[2] or heading[3]).split()):
             yield len(heading[1]) if heading[1] else "=-".index(heading[4]) + 1, text
+
+
+def fenced(code: str, language: str = "") -> str:
+    """Empty if there is no code."""
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`{3,}", code))])
+    return "\n".join([fence + language, code.strip("\n"), fence]) if code.strip() else ""

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Self, TypeVar
 from rag_assets.errors import InputError
 from rag_assets.formats.documents.embedded_files import without_embedded_files
 from rag_assets.formats.documents.options import ParseOptions
-from rag_assets.formats.documents.registry import FORMATS, PARSERS, format_of, suffix_of, user_parser_for
+from rag_assets.formats.documents.registry import (
+    FORMATS,
+    PAGED_FORMATS,
+    PARSERS,
+    format_of,
+    suffix_of,
+    user_parser_for,
+)
+from rag_assets.parsed import PAGE_BREAK, ParsedDocument
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -19,7 +27,6 @@ if TYPE_CHECKING:
     from rag_assets.config.sources import DocumentSource
     from rag_assets.formats.documents.page_cache import PageCache
     from rag_assets.formats.documents.worker import Worker
-    from rag_assets.parsed import ParsedDocument
     from rag_assets.plugins import Document
 
 Result = TypeVar("Result")
@@ -74,7 +81,7 @@ class DocumentReader:
         return parsed and _with_own_fields(parsed, document)
 
     def _parse_text(self, text: str, stated: str | None, suffix: str) -> ParsedDocument | None:
-        from rag_assets.formats.documents.characters import one_line, storable
+        from rag_assets.formats.documents.characters import one_line, storable, tidy
 
         stated = one_line(stated or "").lower().lstrip(".")
         suffix = f".{stated}" if format_of(f".{stated}") else suffix
@@ -84,6 +91,10 @@ class DocumentReader:
         if format and FORMATS[format].textual:
             return self._parse(format, suffix, data, None)
         parsed = self._parse("markdown", ".md", data, None)
+        if parsed and stated in PAGED_FORMATS and PAGE_BREAK in text:
+            parsed = replace(
+                parsed, content=without_embedded_files(PAGE_BREAK.join(map(tidy, text.split(PAGE_BREAK))))
+            )
         return replace(parsed, format=stated) if parsed and stated else parsed
 
     def _parse(

@@ -20,24 +20,43 @@ if TYPE_CHECKING:
 class Format(NamedTuple):
     """Raise `version` when the parser would read some file differently.
 
-    `needs` is the setting without which a folder's files of this kind are skipped. An `isolated` parser runs
-    in the worker process. A `textual` one can also read a `Document` whose content is a string.
+    `needs` is the setting without which a folder's files of this kind are skipped, but for the suffix
+    `always`. An `isolated` parser runs in the worker process. A `textual` one can also read a `Document`
+    whose content is a string.
     """
 
     version: int
     suffixes: str
     needs: Literal["formats", "include", "ocr"] | None = None
+    always: str = ""
     isolated: bool = True
     textual: bool = False
 
 
+_SOURCE_CODE = """
+    .py .pyi .js .mjs .cjs .jsx .ts .tsx .java .kt .kts .scala .groovy .cs .go .rs .c .h .cc .cpp .cxx .hpp
+    .swift .dart .rb .php .pl .lua .r .jl .ex .exs .sh .bash .ps1 .sql .proto .graphql .tf
+    .toml .ini .css .scss
+"""
 FORMATS = {
     "markdown": Format(3, ".md .markdown .mdx .mdown .mkd", isolated=False, textual=True),
     "text": Format(3, ".txt .text .rst .adoc .asciidoc .org", isolated=False, textual=True),
     "yaml": Format(2, ".yaml .yml", isolated=False, textual=True),
     "html": Format(2, ".html .htm .xhtml", textual=True),
     "docx": Format(2, ".docx .docm"),
-    "unsupported": Format(1, ".doc .rtf .odt .pages .ppt .pptx .odp .epub .mht", isolated=False),
+    "pptx": Format(1, ".pptx .pptm .ppsx", needs="formats", always=".pptx"),
+    "opendocument": Format(1, ".odt .odp"),
+    "rtf": Format(1, ".rtf"),
+    "epub": Format(1, ".epub"),
+    "web_archive": Format(1, ".mht .mhtml", needs="formats", always=".mht"),
+    "unsupported": Format(2, ".doc .pages .ppt"),
+    "mail": Format(1, ".eml .emlx .msg .mbox", needs="formats"),
+    "notebook": Format(1, ".ipynb", needs="formats", textual=True),
+    "json": Format(1, ".json .jsonl .ndjson", needs="formats", textual=True),
+    "xml": Format(1, ".xml .dita", needs="formats", textual=True),
+    "workbook": Format(1, ".xlsx .xlsm .xlsb .xls .ods", needs="formats"),
+    "csv": Format(1, ".csv .tsv", needs="formats", textual=True),
+    "code": Format(1, _SOURCE_CODE, needs="include", textual=True),
 
     "pdf": Format(2, ".pdf"),
     "picture": Format(1, ".png .jpg .jpeg .tif .tiff .webp .bmp .gif", needs="ocr"),
@@ -45,6 +64,8 @@ FORMATS = {
 PARSERS = Registry[Callable[[bytes, ParseOptions], ParsedDocument]](
     "document format", f"{__package__}.parsers", {name: f"{name}:parse" for name in FORMATS}
 )
+# Their content has a page break between pages or slides.
+PAGED_FORMATS = ("pdf", "picture", "pptx", "odp")
 _BY_SUFFIX = {suffix: name for name, format in FORMATS.items() for suffix in format.suffixes.split()}
 
 
@@ -90,7 +111,8 @@ def how_to_include(suffix: str, source: DocumentSource) -> str:
 def _missing_settings(name: str, format: Format, source: DocumentSource) -> list[str]:
     if format.needs == "ocr":
         return [] if source.ocr else ["set `ocr: true` on the source"]
-    if format.needs is None or re.split(r"[/\\]", source.path)[-1] == name:  # a source of one file
+    is_the_whole_source = source.path.endswith(name) and re.split(r"[/\\]", source.path)[-1] == name
+    if format.needs is None or suffix_of(name) == format.always or is_the_whole_source:
         return []
     missing = [] if source.formats == "all" else ["set `formats: all` on the source"]
     if format.needs == "include" and not _is_named(suffix := suffix_of(name), source.include):

@@ -26,8 +26,11 @@ _LINK = re.compile(
 def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     document, body = split_front_matter(decode(data, options.encoding), "markdown", options.limits)
     prose = without_code_blocks(body)
-    links = relative_links(_link_targets(prose)) if _MAY_BE_RELATIVE.search(prose) else []
-    return replace(document, title=document.title or top_heading(prose), links=links)
+    return replace(document, title=document.title or top_heading(prose), links=links_in(prose))
+
+
+def links_in(prose: str) -> list[str]:
+    return relative_links(_link_targets(prose)) if _MAY_BE_RELATIVE.search(prose) else []
 
 
 def _link_targets(prose: str) -> Iterator[str]:

@@ -46,7 +46,7 @@ class Numbering:
             outer = int(placeholder[1]) - 1
             level = levels.get(outer, levels[depth])
             style = "decimal" if setting(levels[depth], "isLgl") == "1" else setting(level, "numFmt")
-            return _written(counts.setdefault(outer, _start(level)), style or "decimal")
+            return written_number(counts.setdefault(outer, _start(level)), style or "decimal")
 
         return re.sub(r"%(\d)", number, setting(levels[depth], "lvlText") or "").strip()
 
@@ -72,7 +72,7 @@ def _start(level: Element) -> int:
     return int(setting(level, "start") or 1)
 
 
-def _written(number: int, style: str) -> str:
+def written_number(number: int, style: str) -> str:
     if style == "none":
         return ""
     if style.endswith("Letter") and 0 < number < 4000:
