@@ -1,12 +1,14 @@
 """Latency and recall with 100,000 chunks in one tenant, beside a tenant of 1,000.
 
-python -m benchmarks.search FOLDER
+python -m benchmarks.search FOLDER [CHUNKS]
 """
 
+import json
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from statistics import fmean
@@ -15,6 +17,7 @@ from unittest.mock import patch
 
 from benchmarks.harness import DIMENSIONS, Figures, Prose, new_project, percentile
 from rag_assets.providers.openai import OpenAIEmbedder
+from rag_assets.viewer import Viewer
 from tests.support.embedding_service import embed
 from tests.support.project import DOCS, Project
 
@@ -26,18 +29,26 @@ EXACT = """
     WHERE c.tenant_id = %s AND d.tags @> %s::text[] ORDER BY (c.embedding <=> %s::vector) + 0 LIMIT 10"""
 
 
-def load(project: Project, prose: Prose) -> None:
-    """One document in a hundred is tagged. One in ten is rewritten a year later."""
+def document(prose: Prose, n: int, documents: int) -> str:
+    """It is tagged with, and open to, `rare` (1% of documents), `half` (50%) and `all`. It links to a hub."""
+    groups = ["all", "half", "rare"][: 3 if n % 100 == 1 else 2 if n % 2 else 1]
+    links = " ".join(f"[See]({other}.md)" for other in [0, *prose.random.sample(range(documents), 4)])
+    header = {"title": " ".join(prose.query().split()[-4:]), "tags": groups, "readers": groups}
+    return f"---\n{json.dumps(header)}\n---\n{prose.document(SECTIONS)} {links}"
+
+
+def load(project: Project, prose: Prose, chunks: int) -> datetime:
+    """One document in ten is rewritten a year later. Gives a time between the two syncs."""
+    project.tenant("acme", DOCS | {"access_from": "readers"})
     project.tenant("small", DOCS | {"path": "small"})
     for n in range(1000 // SECTIONS):
         project.write(f"small/{n}.md", prose.document(SECTIONS))
     for year, step in [(2020, 1), (2021, 10)]:
-        for n in range(0, 100_000 // SECTIONS, step):
-            project.write(
-                f"docs/{n}.md",
-                ("---\ntags: [rare]\n---\n" if n % 100 == 1 else "") + prose.document(SECTIONS),
-            )
+        between = datetime.now(UTC)
+        for n in range(0, chunks // SECTIONS, step):
+            project.write(f"docs/{n}.md", document(prose, n, chunks // SECTIONS))
         project.run("sync", "--direct", "--at", f"{year}-01-01")
+    return between
 
 
 @contextmanager
@@ -47,50 +58,63 @@ def free_embeddings() -> Iterator[None]:
         yield
 
 
-def p95_milliseconds(project: Project, queries: list[str], **options: Any) -> float:
+def p95_milliseconds(viewer: Viewer, queries: list[str], **options: Any) -> float:
     times = []
     for query in queries:
         start = time.perf_counter()
-        project.kb.search(query, "acme", k=10, **options)
+        viewer.search(query, "acme", k=10, **options)
         times.append(1000 * (time.perf_counter() - start))
     return percentile(times, 0.95)
 
 
-def recall(project: Project, queries: list[str], tenant: str, tags: list[str]) -> float:
-    """A hit counts if it is as near as the tenth of an exact scan."""
+def recall(
+    project: Project, viewer: Viewer, queries: list[str], tenant: str, group: str, tags: list[str]
+) -> float:
+    """A hit counts if it is as near as the tenth of an exact scan of the group's documents."""
     tenant_id, shares = project.tenant_id(tenant), []
     for query in queries:
         vector = str(embed([query], "small", DIMENSIONS)[0].tolist())
-        (tenth,) = project.sql(EXACT, vector, tenant_id, tags, vector)[-1]
-        hits = project.kb.search(query, tenant, mode="vector", k=10, tags=tags)
-        shares.append(sum(hit.distance <= tenth + 1e-6 for hit in hits) / 10)
+        (tenth,) = project.sql(EXACT, vector, tenant_id, group.split(), vector)[-1]
+        hits = viewer.search(query, tenant, mode="vector", k=10, tags=tags)
+        shares.append(sum(hit.distance is not None and hit.distance <= tenth + 1e-6 for hit in hits) / 10)
     return fmean(shares)
 
 
-def measure(project: Project, warm_up: list[str], queries: list[str]) -> int:
+def measure(project: Project, between: datetime, warm_up: list[str], queries: list[str]) -> int:
     figures = Figures()
-    figures.add("chunks in the large tenant", project.kb.status("acme").tenants["acme"].chunks["ready"])
+    kb = project.kb
+    rare, half = kb.viewed_by(["rare"]), kb.viewed_by(["half"])
+    figures.add("chunks in the large tenant", kb.status("acme").tenants["acme"].chunks["ready"])
+    timed: list[tuple[str, int | None, Viewer, dict[str, Any]]] = [
+        ("vector", 20, kb, {"mode": "vector"}),
+        ("lexical", None, kb, {"mode": "lexical"}),
+        ("hybrid", 150, kb, {}),
+        ("graph", 150, kb, {"mode": "graph"}),
+        ("hybrid, one hit a record, in context", None, kb, {"max_per_record": 1, "context": 1}),
+        ("hybrid, under a filter that keeps 1%", None, kb, {"tags": ["rare"]}),
+        ("hybrid, for a viewer who sees 1%", 150, rare, {}),
+        ("hybrid, for a viewer who sees 50%", 150, half, {}),
+        ("hybrid, as of a past date", 500, kb, {"as_of": "2020-06-01"}),
+        ("hybrid, as known at a past time", 500, kb, {"known_at": between}),
+    ]
     with free_embeddings():
-        p95_milliseconds(project, warm_up)
-        for name, most, options in [
-            ("vector", 20, {"mode": "vector"}),
-            ("lexical", None, {"mode": "lexical"}),
-            ("hybrid", 150, {}),
-            ("hybrid, under a filter that keeps 1%", None, {"tags": ["rare"]}),
-            ("hybrid, as of a past date", 500, {"as_of": "2020-06-01"}),
+        p95_milliseconds(kb, warm_up)
+        for name, most, viewer, options in timed:
+            figures.add(f"{name}, p95 ms", p95_milliseconds(viewer, queries, **options), most=most)
+        for name, viewer, tenant, group, tags in [
+            ("large", kb, "acme", "", []),
+            ("small", kb, "small", "", []),
+            ("large, 1% filter", kb, "acme", "rare", ["rare"]),
+            ("a viewer who sees 1%", rare, "acme", "rare", []),
+            ("a viewer who sees 50%", half, "acme", "half", []),
         ]:
-            figures.add(f"{name}, p95 ms", p95_milliseconds(project, queries, **options), most=most)
-        for name, tenant, tags in [
-            ("large", "acme", []),
-            ("small", "small", []),
-            ("large, 1% filter", "acme", ["rare"]),
-        ]:
-            figures.add(f"recall@10, {name}", recall(project, queries[:100], tenant, tags), least=0.95)
+            share = recall(project, viewer, queries[:100], tenant, group, tags)
+            figures.add(f"recall@10, {name}", share, least=0.95)
     return figures.missed
 
 
 if __name__ == "__main__":
     prose = Prose(Path(sys.argv[1]))
     with new_project() as project:
-        load(project, prose)
-        sys.exit(measure(project, *([prose.query() for _ in range(QUERIES)] for _ in range(2))))
+        between = load(project, prose, int(sys.argv[2]) if sys.argv[2:] else 100_000)
+        sys.exit(measure(project, between, *([prose.query() for _ in range(QUERIES)] for _ in range(2))))

@@ -17,6 +17,16 @@ RETURN (SELECT CASE WHEN count(*) = count(piece) THEN string_agg(piece, '' ORDER
         FROM regexp_matches(template, '\{([^{}]+)\}|([^{]+|\{)', 'g') WITH ORDINALITY AS parts (part, position),
              coalesce(part[2], rag.percent_encoded(known ->> part[1], part[1] = 'path')) piece);
 
+-- `chunking.title` puts a title, or its beginning, above a chunk. The text below may still be another's copy.
+CREATE FUNCTION rag.without_title(chunk rag.chunks) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce((
+        SELECT nullif(substr(chunk.content, length(first_line) + 3), '')
+        FROM rag.records, split_part(chunk.content, E'\n\n', 1) first_line
+        WHERE tenant_id = chunk.tenant_id AND logical_id = chunk.logical_id AND starts_with(body ->> 'title', first_line)
+        LIMIT 1), chunk.content)
+$$;
+
 -- The first `k` chunks that are within a record's allowance and, if asked, repeat no earlier text.
 CREATE FUNCTION rag.thinned(s rag.scope, ranking rag.placed[], k int, max_per_record int, distinct_texts boolean)
 RETURNS rag.placed[]
@@ -30,9 +40,12 @@ DECLARE
 BEGIN
     FOR chunk IN
         SELECT ordinality AS place, min(ordinality) OVER (PARTITION BY ranked.logical_id) AS record,
-               min(ordinality) OVER (PARTITION BY c.text_hash) AS text
-        FROM unnest(ranking) WITH ORDINALITY ranked JOIN rag.chunks c USING (chunk_id)
-        WHERE c.chunk_id = ANY (ids) ORDER BY ordinality
+               min(ordinality) OVER (PARTITION BY digest) AS text
+        FROM (SELECT ordinality, ranked.logical_id,
+                     CASE WHEN distinct_texts THEN rag.digest(rag.without_title(c)) END AS digest
+              FROM unnest(ranking) WITH ORDINALITY ranked JOIN rag.chunks c USING (chunk_id)
+              WHERE c.chunk_id = ANY (ids)) ranked
+        ORDER BY ordinality
     LOOP
         CONTINUE WHEN taken[chunk.record] >= max_per_record OR distinct_texts AND seen[chunk.text];
         taken[chunk.record] := taken[chunk.record] + 1;

@@ -1,0 +1,54 @@
+"""A tenant's HNSW index, built here on fewer chunks than usual."""
+
+import random
+
+import numpy as np
+
+from tests.support.embedding_service import embed
+from tests.support.project import administer, with_parts
+
+NOTICE = "This notice is the property of the company."
+
+
+def build_index(project):
+    project.sql("SELECT rag.build_vector_index(rag.partition_of(%s), 1000, 64)", project.tenant_id())
+
+
+def asks_the_index(project, text):
+    probe = str(embed([text], "small", 64)[0].tolist())
+    return project.sql("SELECT rag.ask_index(%s, %s, 300) IS NOT NULL", project.tenant_id(), probe)[0][0]
+
+
+def test_a_crowd_of_equal_vectors_hides_no_chunk(project):
+    chance = random.Random(0)
+    texts = [" ".join(f"w{chance.randrange(5000)}" for _ in range(8)) for _ in range(600)]
+    project.tenant(
+        "acme",
+        {"name": "t", "kind": "table", "path": "t.csv", "entity_type": "t", "key": "id", "template": "{text}"}
+        | {"embed": True},
+    )
+    project.write("t.csv", "id,text\n" + "".join(f"{n},{t}\n" for n, t in enumerate(texts + [NOTICE] * 900)))
+    project.sync()
+    build_index(project)
+    vectors = embed([*texts, NOTICE], "small", 64)
+    for text in texts[:20]:
+        query = f"{text} {NOTICE}"
+        probe = embed([query], "small", 64)[0]
+        best = np.max(vectors @ probe / np.linalg.norm(vectors, axis=1)) / np.linalg.norm(probe)
+        assert 1 - project.kb.search(query, mode="vector")[0].distance >= best - 1e-3
+    assert not asks_the_index(project, NOTICE)
+    assert any(asks_the_index(project, text) for text in texts[:20])
+
+
+def test_the_index_is_built_by_one_process_where_shared_memory_is_short(project, admin_url):
+    project.write("docs/a.md", "Gates.")
+    project.sync()
+    administer(
+        with_parts(admin_url, database=project.url.split("/")[-1]),
+        """CREATE FUNCTION public.small_shm() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
+               IF current_setting('max_parallel_maintenance_workers') <> '0' THEN RAISE disk_full; END IF;
+           END $$""",
+        "CREATE EVENT TRIGGER small_shm ON ddl_command_start EXECUTE FUNCTION public.small_shm()",
+    )
+    build_index(project)
+    assert project.sql("SELECT count(*) FROM pg_indexes WHERE indexdef LIKE '%hnsw%'") == [(1,)]
