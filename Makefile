@@ -2,8 +2,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+RESOLVE := $(BIN)/uv pip compile --quiet --python $(BIN)/python pyproject.toml
+OLDEST := .venv/oldest
+LIGHT_EXTRAS := http sftp s3 celery
 
-.PHONY: demo test test-extras lint
+.PHONY: demo test test-extras test-oldest check-dependencies lint
 
 demo: .venv/.installed
 	$(BIN)/python examples/demo.py
@@ -14,6 +17,17 @@ test: .venv/.installed-dev
 # The tests that need heavy libraries, such as torch, and their models.
 test-extras: .venv/.installed-extras
 	$(BIN)/python -m pytest -n 2 tests/extras
+
+# The tests again, with every dependency at its lower bound. TESTS=tests/unit runs only those.
+test-oldest: .venv/.installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
+	$(RESOLVE) --resolution lowest-direct --only-binary :all: $(LIGHT_EXTRAS:%=--extra %) >$(OLDEST)/pins.txt
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --constraint $(OLDEST)/pins.txt --editable '.[dev]'
+	$(OLDEST)/bin/python -m pytest -n 2 $(TESTS)
+
+# Whether rag-assets, with every extra, can be installed beside the libraries that its users also have.
+check-dependencies: .venv/.installed-dev
+	$(RESOLVE) --extra all .ci/neighbours.txt >/dev/null
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
