@@ -11,7 +11,7 @@ from rag_assets.config.settings import Limits
 from rag_assets.config.sources import TableSource
 from rag_assets.errors import InputError
 from rag_assets.formats import tables
-from rag_assets.formats.tables import batches
+from rag_assets.formats.tables import batches, blocks
 from rag_assets.parsed import BadRow, Row
 
 PLAIN = "id,place,fee,open,due\nk1,Évora,1234.5,true,2024-03-14\nk2,Faro,-7,false,2024-01-02\n"
@@ -302,3 +302,38 @@ def test_whatever_is_written_as_csv_is_read_back(read, rows, delimiter, quoting,
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows([headings, *rows])
     found = read(text.getvalue().encode(encoding))
     assert [row.fields for row in found] == [dict(zip(headings, row, strict=True)) for row in rows]
+
+
+ODD_CELLS = st.sampled_from(
+    ["a", "7", " 2.5 ", "", " ", "id", "x", '""', '"q"', '"a,b"', '"a\nb"', '"a\n\n""b"""', ' "a,b"', '"a" ', '5"', '"', "\ufeff", "e\u0301", "\0", "é"]
+)  # fmt: skip
+ODD_ROWS = st.lists(ODD_CELLS, min_size=2, max_size=2) | st.lists(ODD_CELLS, max_size=3)
+
+
+@seed(1)
+@settings(max_examples=25, deadline=None, database=None)
+@given(st.lists(ODD_ROWS.map(",".join), max_size=8), st.sampled_from(["", "\n"]), st.integers(4, 40))
+def test_splitting_many_rows_at_once_gives_what_splitting_each_does(read, rows, end, block_bytes):
+    def outcome():
+        try:
+            return read("id,x\n" + "k,1\n" * 100 + "\n".join(rows) + end)
+        except InputError as error:
+            return str(error)
+
+    one_by_one = outcome()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("rag_assets.formats.tables.text.BLOCK_BYTES", block_bytes)
+        assert outcome() == one_by_one
+
+
+def test_a_large_file_is_split_in_blocks_and_keeps_its_line_numbers(read, monkeypatch):
+    split = []
+    monkeypatch.setattr(
+        batches, "as_columns", lambda *given: split.append(blocks.as_columns(*given)) or split[-1]
+    )
+    rows = read("id,note,n\n" + "".join(f'k{n},"two\nlines",{n}\n' for n in range(30_000)) + "last,row\n")
+    assert split[0] and not split[-1]
+    assert [row.line for row in rows] == list(range(2, 60_003, 2))
+    assert rows[9000].fields == {"id": "k9000", "note": "two\nlines", "n": 9000} and isinstance(
+        rows[-1], BadRow
+    )

@@ -3,12 +3,17 @@
 import pickle
 import re
 from collections.abc import Iterable, Iterator
-from typing import IO, NamedTuple
+from itertools import groupby
+from typing import IO, NamedTuple, cast
 
-import pandas as pd
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
+from rag_assets.formats.tables.blocks import as_columns, as_lines
+from rag_assets.formats.tables.cells import Cells
 from rag_assets.formats.tables.columns import Columns
-from rag_assets.formats.tables.delimited import Line, width_fault
+from rag_assets.formats.tables.delimited import Block, Line, width_fault
 
 BATCH_CELLS = 200_000
 BATCH_CHARACTERS = 8_000_000
@@ -17,17 +22,42 @@ MIN_BATCH_ROWS = 500
 
 
 class Batch(NamedTuple):
-    # Trimmed cells, indexed by line.
-    columns: list["pd.Series[str]"]
+    lines: NDArray[np.int64]
+    columns: list[Cells]
+    # By line.
     faults: dict[int, str]
 
 
-def gather(lines: Iterator[Line], header: Line, widths: set[int], columns: Columns) -> Iterator[Batch]:
+def gather(rows: Iterator[Line | Block], header: Line, widths: set[int], columns: Columns) -> Iterator[Batch]:
+    last_sound: list[str] = []
+    for kind, run in groupby(rows, type):
+        if kind is Line:
+            yield from _gather_lines(cast(Iterator[Line], run), header, widths, columns, last_sound)
+            continue
+        for block in cast(Iterator[Block], run):
+            if batch := _sound_batch(block, header.cells, columns.key):
+                last_sound[:] = [column.text_at(-1) for column in batch.columns]
+                yield batch
+            else:
+                yield from _gather_lines(as_lines(block), header, widths, columns, last_sound)
+
+
+def _sound_batch(block: Block, headings: list[str], key: list[int]) -> Batch | None:
+    """None if some row may be faulty, empty or a repeat of the header."""
+    if not (split := as_columns(block, len(headings))):
+        return None
+    batch = Batch(*split, {})
+    is_odd = any(batch.columns[index].texts.isin(["", headings[index].strip()]).any() for index in key)
+    return None if is_odd else batch
+
+
+def _gather_lines(
+    lines: Iterator[Line], header: Line, widths: set[int], columns: Columns, last_sound: list[str]
+) -> Iterator[Batch]:
     """Rows of the header's width. A faulty one is cut to that width, so that its key can still be read."""
     header_number, headings = header
     width = len(headings)
     batch_rows = max(MIN_BATCH_ROWS, BATCH_CELLS // width)
-    last_sound: list[str] = []
     while True:
         # Cells go row after row into one list, which spares the garbage collector a list for each.
         numbers, all_cells, faults, characters = [], [], {}, 0
@@ -44,7 +74,7 @@ def gather(lines: Iterator[Line], header: Line, widths: set[int], columns: Colum
             if fault:
                 faults[number] = fault
             else:
-                last_sound = cells
+                last_sound[:] = cells
             numbers.append(number)
             all_cells += cells
             characters += len("".join(cells))
@@ -52,7 +82,8 @@ def gather(lines: Iterator[Line], header: Line, widths: set[int], columns: Colum
                 break
         if not numbers:
             return
-        yield Batch(_by_column(all_cells, numbers, width), faults)
+        by_column = [Cells.of(pa.array(all_cells[index::width], pa.large_string())) for index in range(width)]
+        yield Batch(np.array(numbers), by_column, faults)
 
 
 def save(batches: Iterable[Batch], spool: IO[bytes]) -> Iterator[Batch]:
@@ -67,11 +98,6 @@ def load(spool: IO[bytes]) -> Iterator[Batch]:
     spool.seek(0)
     while spool.tell() < end:
         yield pickle.load(spool)
-
-
-def _by_column(cells: list[str], numbers: list[int], width: int) -> list["pd.Series[str]"]:
-    lines = pd.Index(numbers, dtype="int64")
-    return [pd.Series(cells[index::width], lines, dtype="str").str.strip() for index in range(width)]
 
 
 def _fit(cells: list[str], width: int, key: list[int], model: list[str]) -> list[str]:

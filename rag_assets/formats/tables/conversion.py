@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from rag_assets.formats.tables.column_types import TIME_TYPES, WHOLE_KEY, Reading
 from rag_assets.formats.tables.dates import parse_date
@@ -15,28 +15,29 @@ from rag_assets.formats.tables.shapes import INTEGER, SAFE_LENGTH, SHAPES
 
 TIME_SHAPES = {time_type: shape for shape, time_type in TIME_TYPES.items()}
 
+Values = NDArray[np.object_]
 
-def convert(column: "pd.Series[str]", reading: Reading) -> tuple[list[Any], dict[int, str]]:
-    """The values, and by line the cells that do not fit the type. Those are kept as text."""
-    filled = column != ""
-    if reading.type == WHOLE_KEY:
+
+def convert(column: "pd.Series[str]", reading: Reading) -> tuple[Values, NDArray[np.bool_]]:
+    """The values, and which cells do not fit the type. Those are kept as text."""
+    filled, misfits = (column != "").to_numpy(), np.zeros(len(column), dtype=bool)
+    if reading.type == WHOLE_KEY and not column.str.isdigit().all():
         column = column.str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
     if not (parse := parser_for(reading)):
-        return _texts(column.where(filled)), {}
+        return np.where(filled, _texts(column), np.array(None)), misfits
     # pandas takes the usual spellings at once, which leaves few cells to parse one by one.
     plain, plain_values = _convert_plain(column, reading)
     values = np.full(len(column), None, dtype=object)
     values[plain] = plain_values
 
-    rest = column[filled & ~plain]
-    texts = _texts(rest)
-    parsed = {text: parse(text) for text in set(texts)}
-    values[filled & ~plain] = [text if parsed[text] is None else parsed[text] for text in texts]
-    misfits = rest[rest.isin([text for text, value in parsed.items() if value is None])]
-    return values.tolist(), dict(zip(misfits.index.tolist(), _texts(misfits), strict=True))
+    rest = filled & ~plain.to_numpy()
+    parsed = [(text, parse(text)) for text in _texts(column[rest])]
+    values[rest] = [text if value is None else value for text, value in parsed]
+    misfits[rest] = [value is None for _, value in parsed]
+    return values, misfits
 
 
-def _convert_plain(column: "pd.Series[str]", reading: Reading) -> tuple["pd.Series[bool]", Any]:
+def _convert_plain(column: "pd.Series[str]", reading: Reading) -> tuple["pd.Series[bool]", Values]:
     """Which cells have the type's usual spelling, and their values."""
     if reading.type == "boolean":
         lower = column.str.lower()
@@ -53,16 +54,15 @@ def _convert_plain(column: "pd.Series[str]", reading: Reading) -> tuple["pd.Seri
     plain = column.str.fullmatch(f"(?:{SHAPES['iso_day']}|{SHAPES[TIME_SHAPES[reading.type]]})") & (
         not reading.declared
     )
-    return plain, column[plain].to_numpy(object)
+    return plain, _texts(column[plain])
 
 
-def _texts(column: "pd.Series[str]") -> list[Any]:
-    """With None, where pandas would give NaN."""
-    texts: list[Any] = pa.array(column).to_numpy(zero_copy_only=False).tolist()
+def _texts(column: "pd.Series[str]") -> Values:
+    texts: Values = pa.array(column).to_numpy(zero_copy_only=False)
     return texts
 
 
-def parser_for(reading: Reading) -> Callable[[str], Any] | None:
+def parser_for(reading: Reading) -> Callable[[str], object] | None:
     if reading.type == "number":
         return partial(parse_number, mark=reading.mark, declared=reading.declared)
     if reading.type == "boolean":

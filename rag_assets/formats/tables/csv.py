@@ -6,9 +6,11 @@ from pathlib import Path
 
 from rag_assets.config.settings import Limits
 from rag_assets.config.sources import TableSource
+from rag_assets.formats.tables.blocks import is_regular
 from rag_assets.formats.tables.columns import has_key
-from rag_assets.formats.tables.delimited import choose_delimiter, split_rows
+from rag_assets.formats.tables.delimited import choose_delimiter, split_texts
 from rag_assets.formats.tables.grid import Grid, read_grid
+from rag_assets.formats.tables.text import read_whole_lines
 from rag_assets.parsed import BadRow, Json, Row
 
 
@@ -19,7 +21,7 @@ def read(
         path, name, source.encoding, partial(has_key, source=source)
     )
     grid = Grid(
-        split_rows(path, source.encoding, delimiter),
+        split_texts(read_whole_lines(path, source.encoding), delimiter, is_block=is_regular),
         # Spreadsheets separate with semicolons where the comma is the decimal mark.
         usual_mark="," if delimiter == ";" else ".",
         advice=f", set `delimiter` if cells are not separated by {delimiter!r}, "

@@ -1,8 +1,9 @@
 """Splits delimited text into rows of cells, each with the line on which it starts."""
 
 import csv
+import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -11,13 +12,14 @@ from typing import NamedTuple
 from unicodedata import is_normalized
 
 from rag_assets.errors import InputError
-from rag_assets.formats.tables.text import MAX_LINE_CHARACTERS, read_lines
+from rag_assets.formats.tables.text import MAX_LINE_CHARACTERS, read_lines, read_whole_lines
 from rag_assets.formats.tables.values import clean_text
 
 DELIMITERS = ",;\t|"
 SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n?', re.IGNORECASE)
 # How many rows from the top are searched for the header.
 HEAD_ROWS = 100
+MOST_CARRIED = 20_000
 
 
 class Line(NamedTuple):
@@ -25,28 +27,58 @@ class Line(NamedTuple):
     cells: list[str]
 
 
+class Block(NamedTuple):
+    """Whole rows that are not yet split, and the line on which they start."""
+
+    number: int
+    text: str
+    delimiter: str
+
+
 def split_rows(path: Path, encoding: str | None, delimiter: str) -> Iterator[Line]:
     """The rows that are not empty, with their text cleaned but not trimmed."""
+    return (row for row in split_texts(read_whole_lines(path, encoding), delimiter) if isinstance(row, Line))
+
+
+def split_texts(
+    texts: Iterator[str],
+    delimiter: str,
+    first_line: int = 1,
+    is_block: Callable[[str, str], bool] | None = None,
+) -> Iterator[Line | Block]:
+    """Past the rows that may hold the header, a text that `is_block` accepts is given whole."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    latest = ""
+    texts = _ending_outside_quotes(texts)
+    pending: deque[str] = deque()
+    latest, rows = "", 0
 
     def lines() -> Iterator[str]:
         nonlocal latest
-        for line in read_lines(path, encoding):
-            latest = line
-            yield line
+        while True:
+            if not pending:
+                pending.extend(io.StringIO(next(texts, "")))
+            if not pending:
+                return
+            latest = pending.popleft()
+            yield latest
 
     padded = delimiter != " "
     # Only a strict reader notices a stray quote that pairs with one in a later row.
     reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=padded, strict=True)
     while True:
-        start = reader.line_num + 1
+        start = first_line + reader.line_num
+        if is_block and not pending and rows >= HEAD_ROWS and (text := next(texts, "")):
+            if is_block(text, delimiter):
+                yield Block(start, text, delimiter)
+                first_line += text.count("\n")
+                continue
+            pending.extend(io.StringIO(text))
         try:
             cells = next(reader)
         except StopIteration:
             return
         except csv.Error as error:
-            if reader.line_num > start or "expected after" not in str(error):
+            if first_line + reader.line_num > start + 1 or "expected after" not in str(error):
                 raise InputError(
                     f"A quote in the row at line {start} is not closed, so the rows after it cannot be told "
                     'apart. Close it, and write a quote inside a quoted cell as "".'
@@ -57,7 +89,24 @@ def split_rows(path: Path, encoding: str | None, delimiter: str) -> Iterator[Lin
             cells = [clean_text(cell) for cell in cells]
             text = "".join(cells)
         if text and not text.isspace() and not (start == 1 and SEPARATOR_LINE.fullmatch(latest)):
+            rows += 1
             yield Line(start, cells)
+
+
+def _ending_outside_quotes(texts: Iterator[str]) -> Iterator[str]:
+    """The same text, cut at a row's end where counting quotes can tell it. Only speed depends on this."""
+    carried = ""
+    for text in texts:
+        text, carried = carried + text, ""
+        if text.count('"') % 2:
+            end = len(text)
+            while end := text.rfind("\n", max(len(text) - MOST_CARRIED, 0), (last := end) - 1) + 1:
+                if text.count('"', end, last) % 2:
+                    text, carried = text[:end], text[end:]
+                    break
+        yield text
+    if carried:
+        yield carried
 
 
 def choose_delimiter(

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from tempfile import TemporaryFile
+from typing import cast
+
+import numpy as np
 
 from rag_assets.config.sources import TableSource
 from rag_assets.errors import InputError
 from rag_assets.formats.tables.batches import Batch, gather, load, save
+from rag_assets.formats.tables.cells import Cells
 from rag_assets.formats.tables.column_types import (
     WHOLE_KEY,
     Past,
@@ -18,7 +22,7 @@ from rag_assets.formats.tables.column_types import (
 )
 from rag_assets.formats.tables.columns import Columns, has_key, missing_key
 from rag_assets.formats.tables.conversion import convert
-from rag_assets.formats.tables.delimited import HEAD_ROWS, Line, allowed_widths
+from rag_assets.formats.tables.delimited import HEAD_ROWS, Block, Line, allowed_widths
 from rag_assets.formats.tables.shapes import Tally
 from rag_assets.formats.tables.values import clean_text
 from rag_assets.parsed import BadRow, Json, Row
@@ -30,7 +34,8 @@ KEY_TYPES = {"number": WHOLE_KEY, "boolean": "string"}
 
 @dataclass(frozen=True)
 class Grid:
-    lines: Iterator[Line]
+    # The first `HEAD_ROWS` are single lines.
+    lines: Iterator[Line | Block]
     # Where it is already known, as in a workbook.
     header: Line | None = None
     usual_mark: str = "."
@@ -64,7 +69,7 @@ def likely_header(head: list[Line]) -> list[str]:
 
 def read_grid(grid: Grid, source: TableSource, remembered: Json) -> Iterator[Row | BadRow]:
     source = source.model_copy(update={"decimal": source.decimal or grid.sure_mark})
-    head = list(islice(grid.lines, HEAD_ROWS))
+    head = cast(list[Line], list(islice(grid.lines, HEAD_ROWS)))
     if not (header := grid.header or find_header(head, source)):
         raise missing_key(likely_header(head), source, grid.advice)
     if len(header.cells) > MAX_COLUMNS:
@@ -124,34 +129,43 @@ def _tally(batches: Iterator[Batch], names: list[str], types: dict[str, str]) ->
     """How the sound rows' cells are written, in the columns where that can still matter."""
     tallies = {name: Tally() for name in names}
     for batch in batches:
+        sound = ~np.isin(batch.lines, list(batch.faults))
         for name, cells in zip(names, batch.columns, strict=True):
             if types.get(name) in ("string", "boolean", WHOLE_KEY) or (
                 name not in types and tallies[name].count("text")
             ):
                 continue
-            sound = cells.drop(list(batch.faults)) if batch.faults else cells
             # However a known number's sign is written, its digits tell of the decimal mark.
-            tallies[name].add(sound.str.strip("+-−()") if types.get(name) == "number" else sound)
+            texts = cells.texts.str.strip("+-−()") if types.get(name) == "number" else cells.texts
+            tallies[name].add(Cells(texts, cells.codes[sound]), batch.lines[sound])
     return tallies
 
 
 def _rows(batch: Batch, columns: Columns, readings: list[Reading]) -> Iterator[Row | BadRow]:
-    lines: list[int] = batch.columns[0].index.tolist()
+    lines: list[int] = batch.lines.tolist()
     converted = []
     for index, reading in enumerate(readings):
-        values, misfits = convert(batch.columns[index], reading)
-        converted.append(values)
+        cells = batch.columns[index]
+        values, misfits = convert(cells.texts, reading)
+        converted.append(values[cells.codes].tolist())
         if reading.declared:
-            for line, cell in misfits.items():
-                batch.faults.setdefault(line, columns.wrong_type(index, cell))
+            for row in np.flatnonzero(misfits[cells.codes]).tolist():
+                batch.faults.setdefault(lines[row], columns.wrong_type(index, cells.text_at(row)))
 
+    # No Python code runs for a sound row: these are loops in C.
     keys = zip(*(converted[index] for index in columns.key), strict=True)
-    for line, key, row in zip(lines, keys, zip(*converted, strict=True), strict=True):
-        if line in batch.faults:
-            yield BadRow(line, key if all(key) else None, batch.faults[line])
-            continue
-        fields = dict(zip(columns.names, row, strict=False))
-        for name in columns.unnamed:
-            if fields[name] is None:
-                del fields[name]
-        yield Row(line, key, fields)
+    fields = map(dict, map(zip, repeat(columns.names), zip(*converted, strict=True)))
+    rows: Iterator[Row] = map(tuple.__new__, repeat(Row), zip(lines, keys, fields, repeat(None)))
+    return _checked(rows, batch.faults, columns.unnamed) if batch.faults or columns.unnamed else rows
+
+
+def _checked(rows: Iterator[Row], faults: dict[int, str], unnamed: list[str]) -> Iterator[Row | BadRow]:
+    for row in rows:
+        for name in unnamed:
+            if row.fields[name] is None:
+                del row.fields[name]
+        yield (
+            BadRow(row.line, row.key if all(row.key) else None, faults[row.line])
+            if row.line in faults
+            else row
+        )

@@ -3,9 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rag_assets.formats.tables import dates
+from rag_assets.formats.tables.cells import Cells
 from rag_assets.formats.tables.numbers import parse_number
 
 INTEGER = r"-?(?:0|[1-9]\d*)"
@@ -58,20 +61,29 @@ class Tally:
     # The line and text of the first cell of each shape.
     examples: dict[str, tuple[int, str]] = field(default_factory=dict)
 
-    def add(self, cells: "pd.Series[str]") -> None:
-        """Count trimmed cells, indexed by line."""
-        rest = cells[cells != ""]
+    def add(self, cells: Cells, lines: NDArray[np.int64]) -> None:
+        """`lines` has the line of each of the column's rows."""
+        uses = np.bincount(cells.codes, minlength=len(cells.texts))
+
+        def note(shape: str, texts: "pd.Series[str]") -> None:
+            if not texts.empty:
+                self.counts[shape] += int(uses[texts.index].sum())
+                if shape not in self.examples:
+                    first = int(np.isin(cells.codes, texts.index).argmax())
+                    self.examples[shape] = int(lines[first]), cells.text_at(first)
+
+        rest = cells.texts[(cells.texts != "") & (uses > 0)]
         for shape, pattern in SHAPES.items():
             if rest.empty:
                 return
             matches = rest.str.fullmatch(pattern)
             if matches.any():
                 found, rest = rest[matches], rest[~matches]
-                self._note(shape, found)
+                note(shape, found)
                 if shape in DECIMAL_MARKS:
                     long = found[found.str.len() > SAFE_LENGTH]
-                    self._note("lossy", long[[parse_number(c, DECIMAL_MARKS[shape]) is None for c in long]])
-        self._note("text", rest)
+                    note("lossy", long[[parse_number(c, DECIMAL_MARKS[shape]) is None for c in long]])
+        note("text", rest)
 
     def without(self, shape: str) -> "Tally":
         return Tally(self.counts - Counter({shape: self.counts[shape]}), self.examples)
@@ -88,8 +100,3 @@ class Tally:
 
     def example(self, *shapes: str) -> tuple[int, str]:
         return min(self.examples[shape] for shape in shapes if shape in self.examples)
-
-    def _note(self, shape: str, cells: "pd.Series[str]") -> None:
-        if not cells.empty:
-            self.counts[shape] += len(cells)
-            self.examples.setdefault(shape, (int(cells.index[0]), cells.iloc[0]))

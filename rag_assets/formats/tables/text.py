@@ -9,7 +9,9 @@ import webencodings
 
 from rag_assets.errors import InputError
 
-BLOCK_BYTES = 1 << 16
+# Blocks grow, since often only the header is wanted.
+FIRST_BLOCK_BYTES = 1 << 16
+BLOCK_BYTES = 1 << 21
 MAX_LINE_CHARACTERS = 50_000_000
 
 
@@ -20,7 +22,7 @@ def read_blocks(path: Path, encoding: str | None) -> Iterator[str]:
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     try:
         with path.open("rb") as file:
-            while block := file.read(BLOCK_BYTES):
+            while block := file.read(min(FIRST_BLOCK_BYTES + file.tell() * 4, BLOCK_BYTES)):
                 yield newlines.decode(decoder.decode(block))
         yield newlines.decode(decoder.decode(b"", final=True), final=True)
     except UnicodeError as error:
@@ -32,11 +34,17 @@ def read_blocks(path: Path, encoding: str | None) -> Iterator[str]:
 
 def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
     """Each line, with its LF."""
+    for text in read_whole_lines(path, encoding):
+        yield from io.StringIO(text)
+
+
+def read_whole_lines(path: Path, encoding: str | None) -> Iterator[str]:
+    """Pieces of the text that each end where a line does."""
     unfinished = ""
     for block in read_blocks(path, encoding):
         finished, newline, rest = block.rpartition("\n")
         if newline:
-            yield from io.StringIO(unfinished + finished + newline)
+            yield unfinished + finished + newline
             unfinished = ""
         unfinished += rest
         if len(unfinished) > MAX_LINE_CHARACTERS:
