@@ -114,3 +114,9 @@ def test_a_picture_with_no_text_is_no_document(read):
 def test_a_damaged_picture_fails_with_its_cause(read, data):
     with pytest.raises(InputError, match="damaged"):
         read("a.png", data)
+
+
+def test_writing_in_an_unknown_script_fails_and_is_not_stored_as_nonsense(read):
+    greek = '<font face="Symbol">Το πλοιο φευγει απο το λιμανι στις επτα και περνα απο τα δυο νησια πριν γυρισει ο καιρος ξανα.</font>'
+    with pytest.raises(InputError, match="cannot read the writing"):
+        read("a.png", saved(picture_of(greek)))

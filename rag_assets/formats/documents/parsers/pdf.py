@@ -10,7 +10,7 @@ from rag_assets.errors import InputError
 from rag_assets.formats.documents.options import ParseOptions
 from rag_assets.formats.documents.pdf.drawn import read_page
 from rag_assets.formats.documents.pdf.page import Page
-from rag_assets.formats.documents.pdf.scans import is_garbled, is_scan
+from rag_assets.formats.documents.pdf.scans import ILLEGIBLE, is_garbled, is_scan
 from rag_assets.formats.documents.pdf.text import text_of
 from rag_assets.formats.documents.titles import stated_title
 from rag_assets.parsed import Json, ParsedDocument
@@ -41,6 +41,7 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
         "scanned_pages": reader.scanned,
         "garbled_pages": reader.garbled,
         "ocr_pages": reader.recognised,
+        "illegible_pages": reader.illegible,
         "running_heads": text.running_heads,
     }
     return ParsedDocument(text.content, "pdf", title, metadata={k: v for k, v in metadata.items() if v})
@@ -54,6 +55,7 @@ class _PageReader:
         self.scanned: list[int] = []
         self.garbled: list[int] = []
         self.recognised: list[int] = []
+        self.illegible: list[int] = []
         self.has_text = False
 
     def pages_of(self, document: pdfium.PdfDocument) -> Iterator[Page]:
@@ -63,6 +65,8 @@ class _PageReader:
             yield page
 
     def why_no_text(self) -> str:
+        if self.illegible:
+            return ILLEGIBLE
         if self._options.ocr:
             return "The PDF has no text, and OCR found none in its pages. Add it to `exclude`."
         if self.garbled:
@@ -87,10 +91,12 @@ class _PageReader:
         from rag_assets.formats.documents.pdf.ocr import LONG_SIDE, read_picture
 
         picture = source.render(scale=LONG_SIDE / max(source.get_size()), grayscale=True).to_pil()
-        page = read_picture(picture, self._options.page_cache)
+        if (recognised := read_picture(picture, self._options.page_cache)) is None:
+            self.illegible.append(number)
+            return page._replace(fragments=[], sideways=[]) if garbled else page
         self.recognised.append(number)
-        self.has_text |= bool(page.fragments)
-        return page
+        self.has_text |= bool(recognised.fragments)
+        return recognised
 
 
 def _open(data: bytes) -> pdfium.PdfDocument:

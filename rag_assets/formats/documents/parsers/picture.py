@@ -6,6 +6,8 @@ from io import BytesIO
 from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.extras import needs_extra
 from rag_assets.formats.documents.options import ParseOptions
+from rag_assets.formats.documents.pdf.page import Box, Page, Rules
+from rag_assets.formats.documents.pdf.scans import ILLEGIBLE
 from rag_assets.formats.documents.pdf.text import text_of
 from rag_assets.parsed import ParsedDocument
 
@@ -15,14 +17,21 @@ with needs_extra("ocr", SourceUnavailable):
 from rag_assets.formats.documents.pdf.ocr import read_picture
 
 FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")
+_BLANK = Page(Box(0, 0, 1, 1), [], Rules([], []), [])
 
 
 def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     """A picture with no text in it gives no content, as an empty file does."""
     pictures = _pages(data, options.limits.max_pages)
-    text = text_of(read_picture(picture, options.page_cache) for picture in pictures)
-    metadata = {"running_heads": text.running_heads} if text.running_heads else {}
-    return ParsedDocument(text.content, "picture", text.heading, metadata=metadata)
+    pages = [read_picture(picture, options.page_cache) for picture in pictures]
+    illegible = [number for number, page in enumerate(pages, 1) if page is None]
+    text = text_of(page or _BLANK for page in pages)
+    if illegible and not text.content.strip():
+        raise InputError(ILLEGIBLE)
+    metadata = {"illegible_pages": illegible, "running_heads": text.running_heads}
+    return ParsedDocument(
+        text.content, "picture", text.heading, metadata={k: v for k, v in metadata.items() if v}
+    )
 
 
 def _pages(data: bytes, max_pages: int) -> Iterator[Image.Image]:

@@ -34,8 +34,10 @@ RECIPE = f"rapidocr {version('rapidocr')}/2"
 LONG_SIDE = 2000
 MAX_THREADS = 4
 MIN_CONFIDENCE = 0.5
-# Text that is upside down is read with less.
-UPRIGHT_CONFIDENCE = 0.85
+# A page is read with less if it is upside down, blurred, or in a script that the model does not know.
+LEGIBLE_CONFIDENCE = 0.85
+# In heights of a line. Less than this may be a pattern in a photograph.
+MIN_WRITING = 20
 # Layout's tolerances are in points, so the picture is measured as if its text were this high.
 POINTS_PER_LINE = 12
 
@@ -56,7 +58,8 @@ class _Found(NamedTuple):
         return math.dist(*self.corners[1:3])
 
 
-def read_picture(picture: Image.Image, pages: PageCache | None) -> Page:
+def read_picture(picture: Image.Image, pages: PageCache | None) -> Page | None:
+    """None if it has writing that cannot be read."""
     picture = picture.convert("L")
     # A long receipt or screenshot gets as many pixels as a page, and not the same length.
     scale = min(
@@ -69,16 +72,21 @@ def read_picture(picture: Image.Image, pages: PageCache | None) -> Page:
         stored = json.dumps(_recognise(picture))
         if pages is not None:
             pages.put(digest, stored)
-    box, texts, strokes = json.loads(stored)
+    if (recognised := json.loads(stored)) is None:
+        return None
+    box, texts, strokes = recognised
     lines = lines_of(Fragment(one_line(text), *place) for text, place in texts)
     placed = [fragment for line in lines for fragment in line]
     fragments = [fragment._replace(order=order) for order, fragment in enumerate(placed)]
     return Page(Box(*box), fragments, rules_of(Box(*stroke) for stroke in strokes), [])
 
 
-def _recognise(picture: Image.Image) -> tuple[Box, list[tuple[str, Box]], list[Box]]:
+def _recognise(picture: Image.Image) -> tuple[Box, list[tuple[str, Box]], list[Box]] | None:
     """The page's box, its lines of text and its strokes, as they are once it stands upright and level."""
     picture, found = _upright(picture)
+    writing = sum(line.width / line.height for line in found)
+    if found and _confidence(found) < LEGIBLE_CONFIDENCE:
+        return None if writing > MIN_WRITING else (Box(0, 0, *picture.size), [], [])
     pixels = np.asarray(picture)
     found = [_corrected(line, pixels) for line in found if line.confidence >= MIN_CONFIDENCE]
     found = [line for line in found if one_line(line.text).strip("_")]
@@ -122,7 +130,7 @@ def _upright(picture: Image.Image) -> tuple[Image.Image, list[_Found]]:
     found = _lines(picture)
     if sum(len(line.text) * (1 if line.height > line.width else -1) for line in found) > 0:
         found = _lines(picture := picture.rotate(90, expand=True))
-    if found and _confidence(found) < UPRIGHT_CONFIDENCE:
+    if found and _confidence(found) < LEGIBLE_CONFIDENCE:
         again = _lines(turned := picture.rotate(180))
         if again and _confidence(again) > _confidence(found):
             return turned, again
@@ -130,7 +138,9 @@ def _upright(picture: Image.Image) -> tuple[Image.Image, list[_Found]]:
 
 
 def _confidence(found: list[_Found]) -> float:
-    return sum(line.confidence * line.width for line in found) / sum(line.width for line in found)
+    # In a script that the model does not know, it is sure of the spaces and leaves out the letters.
+    read = (line for line in found if "   " not in line.text)
+    return sum(line.confidence * line.width for line in read) / sum(line.width for line in found)
 
 
 def _lines(picture: Image.Image) -> list[_Found]:

@@ -15,6 +15,11 @@ MAX_LOGO_AREA = 0.1
 MIN_OUTLINE_SEGMENTS = 500
 MAX_MEANINGLESS_SHARE = 0.2
 
+ILLEGIBLE = (
+    "OCR cannot read the writing: it is blurred, or in a script other than Latin, Chinese or Japanese. "
+    "Scan it again, name another OCR under the source's `parsers`, or add it to `exclude`."
+)
+
 
 def is_scan(source: pdfium.PdfPage, page: Page) -> bool:
     margin = HEAD_DEPTH * (page.box.bottom - page.box.top)

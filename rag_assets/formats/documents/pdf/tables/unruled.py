@@ -293,8 +293,10 @@ def _rows(lines: list[Row], ruled: list[bool]) -> list[Row]:
             rows += rows_from(band)
         elif any(sum(map(is_value, column)) > 1 for column in zip(*band, strict=True)):
             rows += rows_from(_with_shared_label(band))
-        else:
+        elif band[0][0] or sum(map(bool, band[0])) < max(sum(map(bool, line)) for line in band):
             rows.append(stacked(band))
+        else:
+            rows += rows_from(band)
     return rows
 
 
