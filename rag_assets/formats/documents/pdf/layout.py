@@ -109,7 +109,7 @@ def _with_late_values(runs: list[list[Line]]) -> list[list[Line]]:
         value = run[0][0]
         beside = (
             line
-            for line in (labels if len(run) == 1 and value.text else [])
+            for line in (labels if run == [[value]] and value.text else [])
             if line[-1].is_level_with(value)
             and 0 < value.left - line[-1].right < MAX_LABEL_GAP * value.height
         )

@@ -6,6 +6,7 @@ import hashlib
 import json
 import math
 import os
+import re
 from functools import cache
 from importlib.metadata import version
 from statistics import median
@@ -40,6 +41,9 @@ LEGIBLE_CONFIDENCE = 0.85
 MIN_WRITING = 20
 # Layout's tolerances are in points, so the picture is measured as if its text were this high.
 POINTS_PER_LINE = 12
+
+# The model leaves out letters that it does not know, and is sure of the spaces and of some Greek.
+_UNKNOWN_SCRIPT = re.compile(" {3}|[α-ω]{4}")
 
 
 class _Found(NamedTuple):
@@ -138,8 +142,7 @@ def _upright(picture: Image.Image) -> tuple[Image.Image, list[_Found]]:
 
 
 def _confidence(found: list[_Found]) -> float:
-    # In a script that the model does not know, it is sure of the spaces and leaves out the letters.
-    read = (line for line in found if "   " not in line.text)
+    read = (line for line in found if not _UNKNOWN_SCRIPT.search(line.text))
     return sum(line.confidence * line.width for line in read) / sum(line.width for line in found)
 
 
