@@ -27,7 +27,7 @@ NAMED_PATTERNS = {
     "ipv4": rf"(?<![\w.])(?:{_BYTE}\.){{3}}{_BYTE}(?!\w|\.\d)",
     "secret": (
         r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
-        r"|\b(?:(?:AKIA|ASIA)[A-Z\d]{16}|gh[pousr]_\w{30,}|github_pat_\w{30,}|xox[abprs]-[\w-]{10,}"
+        r"|(?<![\w-])(?:(?:AKIA|ASIA)[A-Z\d]{16}|gh[pousr]_\w{30,}|github_pat_\w{30,}|xox[abprs]-[\w-]{10,}"
         r"|sk[-_][\w-]{20,}|eyJ[\w-]{10,}+\.[\w-]{10,}+\.[\w-]{10,})"
         r"|(?<=://)[^\s/:@]{1,100}+:[^\s/@]{1,200}+(?=@)"
     ),

@@ -4,11 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-MARKDOWN_SHAPED = (
-    *("markdown", "docx", "html", "pptx", "odt", "odp", "rtf", "epub"),
-    *("email", "notebook", "workbook", "csv", "code"),
-)
-
 _HEADING = r"[ ]{0,3}\#{1,6}[ \t]+[^\S\n]*\S.*"
 _FENCE = r"(?:`{3,}+(?!.*`)|~{3,}+)"
 _MARKER = r"(?:[-*+•]|\d{1,9}[.)])[ \t]"
@@ -26,8 +21,12 @@ _MARKDOWN = rf"""
 _PLAIN_PARAGRAPH = "(?P<paragraph>.++" + _MORE_LINES.format(interruption=rf"[ \t]*+{_MARKER}") + ")"
 _TEXT = rf"(?P<underlined>(?:[=~^*-]{{3,}}+\n)?(?=.*\w).*+\n[=~^*-]{{3,}}+$)|{_PLAIN_PARAGRAPH}"
 _LAID_OUT = rf"(?P<table>{_TABLE_HEAD}(?>\n(?=.*\|).*+)*+)|{_PLAIN_PARAGRAPH}"
-_GRAMMARS = dict.fromkeys(MARKDOWN_SHAPED, _MARKDOWN) | {"text": _TEXT, "yaml": "(?P<paragraph>.++)"}
-_GRAMMARS |= dict.fromkeys(("pdf", "picture"), _LAID_OUT)
+# The content of any other format is Markdown.
+_GRAMMARS = {
+    "text": _TEXT,
+    **dict.fromkeys(("yaml", "json", "xml"), "(?P<paragraph>.++)"),
+    **dict.fromkeys(("pdf", "picture"), _LAID_OUT),
+}
 
 
 class Block(NamedTuple):
@@ -39,9 +38,13 @@ class Block(NamedTuple):
     title: str = ""
 
 
+def is_markdown(format: str) -> bool:
+    return format not in _GRAMMARS
+
+
 def find_blocks(text: str, format: str) -> Iterator[Block]:
     """Every character that is not white space is in exactly one block."""
-    grammar = _GRAMMARS.get("yaml" if format in ("json", "xml") else format, _PLAIN_PARAGRAPH)
+    grammar = _GRAMMARS.get(format, _MARKDOWN)
     for match in re.finditer(rf"^(?=(?P<indent>[^\S\n]*+)\S)(?:{grammar})", text, re.MULTILINE | re.VERBOSE):
         start = match.start()
         written = match[0].rstrip()

@@ -6,7 +6,7 @@ blocks, in every file at once. Code is left as it is.
 
 import re
 
-from rag_assets.chunking.blocks import MARKDOWN_SHAPED, Block, find_blocks
+from rag_assets.chunking.blocks import Block, find_blocks, is_markdown
 
 CODE_INDENT = 4
 
@@ -39,7 +39,7 @@ def _written(text: str, block: Block, format: str) -> str:
     if block.kind == "heading":
         return f"# {block.title}"
     written = text[block.start : block.end]
-    if format not in MARKDOWN_SHAPED or block.kind == "fence" or block.indent >= CODE_INDENT:
+    if not is_markdown(format) or block.kind == "fence" or block.indent >= CODE_INDENT:
         return written
     if block.kind == "table":
         header, rule, *rows = written.split("\n")

@@ -129,6 +129,10 @@ def test_struck_out_text_is_left_out(struck):
     assert content(f"<p>Dogs are {struck} allowed.") == "Dogs are allowed."
 
 
+def test_a_struck_out_heading_or_bullet_leaves_no_mark():
+    assert content("<h2><s>Old</s></h2><ul><li><del>Tar</del><li>Rope</ul>") == "- Rope"
+
+
 def test_a_style_for_some_states_or_screens_strikes_nothing_out():
     css = "b:hover {text-decoration: line-through} @media print { b {text-decoration: line-through} } ]] {text-decoration: line-through}"
     assert content(f"<style>{css}</style><p><b>Kept</b>") == "Kept"

@@ -63,6 +63,7 @@ def test_a_mistyped_pattern_is_refused(pattern):
             "One\n\nTwo three",
         ),
         ("One{# why #}\n{% comment %}\nOld\n{% endcomment %}\nTwo", "One\nTwo"),
+        ("Take {% if a %}10{% else %}20{% endif %} days.", "Take 10 / 20 days."),
         ("{% raw %}Write {{ name }}.{% endraw %}", "Write {{ name }}."),
         ('{{< note title="Careful" >}}\nHot.\n{{< /note >}}', "Careful\nHot."),
         (

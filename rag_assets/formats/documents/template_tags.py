@@ -15,7 +15,7 @@ _TEMPLATE = (
 _EXPRESSION = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\}){0,2000}+\}"
 _MDX = (
     rf"(?P<component></?[A-Z][\w.]*+(?=[\s/>])(?:\"[^\"]*+\"|'[^']*+'|{_EXPRESSION}|[^<>\"'{{]){{0,500}}+>)"
-    r"|\{/\*(?s:.{0,5000}?)\*/\}"
+    r"|\{/\*(?s:(?!\{/\*).){0,5000}?\*/\}"
     r"|^(?:import\s(?=[^\n]*?[{'\"])|export (?:const|default|function|let|\{))(?:.++\n?)*+"
 )
 _TAGS = {
@@ -29,6 +29,7 @@ _LABEL = re.compile(r"""\b(?:title|label|caption|text|summary)=(["'])(.+?)\1""")
 _SOLE_ARGUMENT = re.compile(
     r"""\{%-?\s*(?!include|extends|import|render|when|if|load|url|static|link|layout|section)\w+\s+(["'])([^"/]+?)\1\s*-?%\}"""
 )
+_OTHERWISE = re.compile(r"\{%-?\s*(?:else|elsif|elif|when)\b")
 # Stands where a tag was until the space around it has been closed up.
 _GAP = "\ufdd0"
 _LINES_OF_GAPS = re.compile(rf"(\n\n|\A)?(?:^[ \t]*+(?:{_GAP}[ \t]*+)++(?:\n|\Z)(?(1)\n*+))++", re.MULTILINE)
@@ -49,6 +50,8 @@ def _shown(found: re.Match[str]) -> str:
     if found["block"]:
         return _GAP if found["block"] == "comment" else f"{_GAP}{found['inside']}{_GAP}"
     tag = found["tag"] or found.groupdict().get("component") or ""
+    if _OTHERWISE.match(tag) and found.string[found.start() - 1] != "\n":
+        return f"{_GAP} / {_GAP}"  # Both branches are kept, and must not join: 10 or 20 is not 1020.
     if label := _SOLE_ARGUMENT.fullmatch(tag) or _LABEL.search(tag):
         return label[2] if tag.startswith("{") or tag.endswith("/>") else f"{label[2]} {_GAP}"
     return _GAP + "\n" * found[0].endswith("\n")

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
-from pygments.token import Comment, String, _TokenType
 from pygments.util import ClassNotFound
 
 from rag_assets.errors import InputError
@@ -105,16 +104,16 @@ def _lexer_for(suffix: str) -> Lexer:
 
 
 def _lines(text: str, lexer: Lexer) -> Iterator[_Line]:
-    masked = "".join(
-        re.sub(".", "\0" if kind in String else " ", value) if _is_not_code(kind) else value
-        for kind, value in lexer.get_tokens(text)
-    )
+    masked = "".join(_masked(str(kind), value) for kind, value in lexer.get_tokens(text))
     for written, code in zip(text.split("\n"), masked.split("\n"), strict=False):
         yield _Line(written, "" if code.lstrip().startswith("\0") else code.strip()[:500])
 
 
-def _is_not_code(kind: _TokenType) -> bool:
-    return kind in String or (kind in Comment and kind not in Comment.Preproc)
+def _masked(kind: str, token: str) -> str:
+    if kind.startswith("Token.Literal.String"):
+        return re.sub(".", "\0", token)
+    is_comment = kind.startswith("Token.Comment") and not kind.startswith("Token.Comment.Preproc")
+    return re.sub(".", " ", token) if is_comment else token
 
 
 def _section_starts(lines: list[_Line], ends_at_semicolon: bool) -> Iterator[tuple[int, str]]:

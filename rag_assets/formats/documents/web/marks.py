@@ -42,8 +42,11 @@ def apply_marks(body: Element, css: str) -> None:
 
 def _apply(part: Element, position: Position) -> None:
     if position == "struck":
-        # A cell or a numbered item keeps its place.
+        # A cell or a numbered item keeps its place. A heading or a bullet goes with its text.
         part.clear()
+        holder = part.closest("h1, h2, h3, h4, h5, h6, ul > li")
+        if holder and not holder.text.strip():
+            holder.extract()
     elif (text := shifted(part.text, position)) != part.text:
         link = part.select_one("a[href]")
         part.set_text(text)
