@@ -1,15 +1,17 @@
 """The Python API: `Viewer` reads, and this adds writing. Each method is a command of the same name."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Self
+from typing import Any, Self
 from uuid import UUID
 
+from rag_assets.config.rerank import Rerank
 from rag_assets.config.settings import Tenant
 from rag_assets.config.sources import Source
 from rag_assets.config.tenants import BrokenTenant
+from rag_assets.config.validation import validate
 from rag_assets.deployment import Deployment
 from rag_assets.errors import UsageError
 from rag_assets.models import (
@@ -40,8 +42,8 @@ class KnowledgeBase(Viewer):
     From `from_config` it sees every record, and from `connect` only those with no access list.
     """
 
-    def __init__(self, deployment: Deployment | None, pool: Pool) -> None:
-        super().__init__(Directory(deployment, pool), Searcher(), None if deployment else ())
+    def __init__(self, deployment: Deployment | None, pool: Pool, searcher: Searcher) -> None:
+        super().__init__(Directory(deployment, pool), searcher, None if deployment else ())
         self._deployment = deployment
         self._pool = pool
 
@@ -49,14 +51,21 @@ class KnowledgeBase(Viewer):
     def from_config(cls, path: str | os.PathLike[str] | None = None) -> Self:
         """With no path: `RAG_ASSETS_CONFIG`, or else `rag_assets.yaml` in the working directory."""
         deployment = Deployment(path)
-        return cls(deployment, Pool(deployment.database_url, POOL_SIZE, deployment.project.auto_migrate))
+        pool = Pool(deployment.database_url, POOL_SIZE, deployment.project.auto_migrate)
+        return cls(deployment, pool, Searcher(deployment.project.rerank, deployment.folder))
 
     @classmethod
-    def connect(cls, url: str, *, pool_size: int = POOL_SIZE) -> Self:
-        """For reading only, as a role given to `db grant-reader`. The model is taken from the database."""
+    def connect(
+        cls, url: str, *, pool_size: int = POOL_SIZE, rerank: Mapping[str, Any] | None = None
+    ) -> Self:
+        """For reading only, as a role given to `db grant-reader`. The model is taken from the database.
+
+        `rerank` has the keys of that setting in the configuration file.
+        """
+        searcher = Searcher(None if rerank is None else validate(Rerank, dict(rerank), "rerank"))
         pool = Pool(lambda: url, pool_size, may_migrate=False)
         pool.open()
-        return cls(None, pool)
+        return cls(None, pool, searcher)
 
     def viewed_by(self, principals: Iterable[str]) -> Viewer:
         """Sees records with no access list, and those whose list names one of `principals`. Cheap to make."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -54,8 +54,10 @@ class AsyncKnowledgeBase(AsyncViewer):
         return cls(await asyncio.to_thread(KnowledgeBase.from_config, path))
 
     @classmethod
-    async def connect(cls, url: str, *, pool_size: int = POOL_SIZE) -> Self:
-        return cls(await asyncio.to_thread(KnowledgeBase.connect, url, pool_size=pool_size))
+    async def connect(
+        cls, url: str, *, pool_size: int = POOL_SIZE, rerank: Mapping[str, Any] | None = None
+    ) -> Self:
+        return cls(await asyncio.to_thread(KnowledgeBase.connect, url, pool_size=pool_size, rerank=rerank))
 
     def viewed_by(self, principals: Iterable[str]) -> AsyncViewer:
         return AsyncViewer(self._blocking.viewed_by(principals))

@@ -5,16 +5,19 @@ LANGUAGE sql STABLE
 RETURN (SELECT indexrelid FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am a ON a.oid = c.relam
         WHERE indrelid = partition AND amname = 'hnsw' AND indisvalid ORDER BY indexrelid LIMIT 1);
 
-CREATE FUNCTION rag.build_vector_index(name text, chunks bigint, ef_construction int) RETURNS void
+-- Half precision builds faster and takes half the room. Searches score its answers again at full precision.
+CREATE FUNCTION rag.build_vector_index(name text, chunks bigint, ef_construction int,
+                                       half boolean DEFAULT true) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     dimensions int := (SELECT atttypmod FROM pg_attribute WHERE attrelid = name::regclass AND attname = 'embedding');
     usual_memory text := current_setting('maintenance_work_mem');
     usual_workers text := current_setting('max_parallel_maintenance_workers');
     command text := format(
-        'CREATE INDEX ON %s USING hnsw (%s %s_cosine_ops) WITH (ef_construction = %s) WHERE embedding IS NOT NULL',
-        name, rag.indexed_form('embedding', dimensions),
-        CASE WHEN dimensions > 2000 THEN 'halfvec' ELSE 'vector' END, ef_construction);
+        'CREATE INDEX ON %s USING hnsw (%s) WITH (ef_construction = %s) WHERE embedding IS NOT NULL', name,
+        CASE WHEN half AND to_regtype('halfvec') IS NOT NULL  -- since pgvector 0.7
+             THEN format('(embedding::halfvec(%s)) halfvec_cosine_ops', dimensions)
+             ELSE 'embedding vector_cosine_ops' END, ef_construction);
 BEGIN
     -- A graph that outgrows this memory is built many times slower. A parallel build takes all of it at once.
     PERFORM set_config('maintenance_work_mem',
@@ -54,50 +57,56 @@ BEGIN
 END $$;
 
 -- The best of the served chunks, whatever the time, the filters and the viewer. NULL if no index can be trusted.
-DROP FUNCTION rag.ask_index;
+DROP FUNCTION rag.ask_index, rag.indexed_form;
 CREATE FUNCTION rag.ask_index(tenant uuid, probe vector, breadth int) RETURNS rag.ranked[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     -- This many equal vectors link only to each other, and a walk that meets them goes no further.
     crowd CONSTANT int := 200;
     usual_breadth text := current_setting('hnsw.ef_search', true);
+    graph text := pg_get_indexdef(rag.vector_index(to_regclass(rag.partition_of(tenant))));
     best rag.ranked[];
 BEGIN
-    IF rag.vector_index(to_regclass(rag.partition_of(tenant))) IS NULL THEN
+    IF graph IS NULL THEN
         RETURN NULL;
     END IF;
     PERFORM set_config('hnsw.ef_search', breadth::text, true);
     EXECUTE format(
         $query$SELECT array_agg((id, score)::rag.ranked ORDER BY score DESC, logical_id, chunk_index)
                FROM (SELECT id, logical_id, chunk_index, 1 - (embedding <=> $2) AS score FROM public.rag_chunks
-                     WHERE tenant_id = $1 AND embedding IS NOT NULL ORDER BY %s <=> %s LIMIT $3) top
+                     WHERE tenant_id = $1 AND embedding IS NOT NULL ORDER BY embedding%1$s <=> $2%1$s LIMIT $3) top
                WHERE logical_id IS NOT NULL AND score <> 'NaN'$query$,
-        rag.indexed_form('embedding', vector_dims(probe)), rag.indexed_form('$2', vector_dims(probe))
+        CASE WHEN graph LIKE '%halfvec%' THEN format('::halfvec(%s)', vector_dims(probe)) END
     ) INTO best USING tenant, probe, breadth;
     PERFORM set_config('hnsw.ef_search', usual_breadth, true);
     RETURN CASE WHEN NOT EXISTS (SELECT FROM unnest(best) GROUP BY score HAVING count(*) >= crowd) THEN best END;
 END $$;
 
 -- Stored chunks get the terms that rag.lexemes has learnt. A row that is written again would enter its HNSW index
--- again, and building that afresh is several times faster.
+-- again, and building that afresh is several times faster. It keeps its precision, which users' queries rely on.
 DO $$
 DECLARE
     partition record;
+    -- An index that a user put on rag_chunks itself stays.
+    rebuilt boolean;
 BEGIN
-    CREATE TEMP TABLE partitions ON COMMIT DROP AS
-    SELECT tenant_id, role, relation::text, rag.vector_index(relation) AS graph
-    FROM rag.tenants, unnest('{served,staged}'::text[]) role, to_regclass(rag.partition_of(tenant_id, role)) relation
-    WHERE relation IS NOT NULL;
-    FOR partition IN SELECT * FROM partitions LOOP
-        -- An index that a user put on rag_chunks itself stays.
-        IF partition.graph IS NOT NULL AND NOT (SELECT relispartition FROM pg_class WHERE oid = partition.graph) THEN
+    FOR partition IN
+        SELECT tenant_id, served_chunks, role, relation::text, graph, pg_get_indexdef(graph) LIKE '%halfvec%' AS half
+        FROM rag.tenants, unnest('{served,staged}'::text[]) role,
+             to_regclass(rag.partition_of(tenant_id, role)) relation, rag.vector_index(relation) graph
+        WHERE relation IS NOT NULL ORDER BY tenant_id
+    LOOP
+        rebuilt := (SELECT NOT relispartition FROM pg_class WHERE oid = partition.graph);
+        IF rebuilt THEN
             EXECUTE format('DROP INDEX %s', partition.graph);
         END IF;
         EXECUTE format(
             'UPDATE %s SET language = language WHERE tenant_id = $1 AND content_tsv <> rag.lexemes(language, content)',
             CASE partition.role WHEN 'served' THEN 'public.rag_chunks' ELSE partition.relation END
         ) USING partition.tenant_id;
-        PERFORM rag.tune_partition(partition.relation, partition.tenant_id, 0);
+        IF rebuilt THEN
+            PERFORM rag.build_vector_index(partition.relation, partition.served_chunks, 64, partition.half);
+        END IF;
     END LOOP;
     UPDATE rag.chunks SET language = language
     WHERE valid_to IS NOT NULL AND content_tsv <> rag.lexemes(language, content);

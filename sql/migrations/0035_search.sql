@@ -115,7 +115,7 @@ BEGIN
            r.valid_from, CASE WHEN s.known_at IS NULL OR r.closed_at <= s.known_at THEN r.valid_to END,
            -- A row's own `id` column means more to its application than our id for it.
            (SELECT rag.filled_url(
-                       to_jsonb(sources) ->> 'url_template',
+                       url_template,
                        jsonb_build_object('id', r.logical_id, 'path', r.source_path, 'title', r.body -> 'title')
                            || (d.metadata - CASE r.kind WHEN 'document' THEN '{path}' ELSE '{}' END::text[])
                            || c.metadata || jsonb_build_object('logical_id', r.logical_id))

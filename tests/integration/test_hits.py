@@ -1,10 +1,11 @@
 """What a search returns: ranges, context, thinning, reranking and the graph."""
 
+import json
 from datetime import date
 
 import pytest
 
-from rag_assets import UsageError
+from rag_assets import KnowledgeBase, RagAssetsError, UsageError
 from tests.support.project import DOCS, FILLER
 
 MODES = ["lexical", "vector", "hybrid", "graph"]
@@ -95,6 +96,36 @@ def test_thinned_hits_still_number_k(project):
         ]
 
 
+def test_a_reranker_orders_rates_and_cuts_and_search_outlives_it(project, caplog, monkeypatch):
+    project.write("judges.py", RERANKER)
+    project.write("docs/echo.md", "Who approves refunds?")
+    project.write("docs/answer.md", "Finance approves refunds.")
+    project.write("docs/other.md", "Lunch.")
+    project.sync()
+    with pytest.raises(UsageError, match="needs reranking"):
+        project.found("refunds", min_relevance=0.5)
+    project.configure(rerank={"provider": "judges:judge"})
+    query = "who approves refunds"
+
+    assert [(hit.logical_id, hit.relevance) for hit in project.kb.search(query, k=1)] == [("answer", 0.99)]
+    assert project.found(query, min_relevance=0.5) == ["answer"]
+    assert project.found(query, min_relevance=1) == []
+    first = project.json("search", query, "--no-rerank")[0]
+    assert (first["logical_id"], first["relevance"]) == ("echo", None)
+    assert project.found(f"{query} break", k=2, min_relevance=0.5) == ["echo", "answer"]
+    assert "not reranked" in caplog.text
+    with KnowledgeBase.connect(project.url, rerank={"provider": "judges:judge"}) as application:
+        monkeypatch.syspath_prepend(project.folder)
+        assert application.search(query, "acme")[0].relevance == 0.99
+
+    questions = project.write("q.jsonl", json.dumps({"query": query, "relevant": "answer.md"}))
+    scores = project.kb.eval(questions).modes
+    assert list(scores) == [name for mode in MODES for name in (mode, f"{mode}+rerank")]
+    assert (scores["hybrid"].mrr, scores["hybrid+rerank"].mrr) == (0.5, 1)
+    with pytest.raises(RagAssetsError):
+        project.kb.eval(project.write("q.jsonl", json.dumps({"query": "break", "relevant": "answer.md"})))
+
+
 def test_graph_mode_goes_one_hop_under_the_same_date_and_filters(project):
     for n in range(6):
         project.write(f"docs/decoy{n}.md", f"---\ntags: [ops]\n---\nRestart printer {n} when it jams.")
@@ -128,3 +159,28 @@ def test_a_hub_floods_no_search(project):
         )
     )
     assert scores["index"] < scores["page7"] / 3
+
+
+def test_a_hit_has_the_url_that_its_source_gives_it(project):
+    project.tenant(
+        "acme",
+        DOCS | {"url_template": "https://wiki.example/{path}?id={id}&by={owner}"},
+        TICKETS | {"url_template": "https://desk.example/{id}"},
+    )
+    project.write("docs/in depth/café #1.md", "---\nid: cafe\nowner: R&D/x\n---\nPrinter.")
+    project.write("docs/unowned.md", "Printer.")
+    project.write("t.csv", "id,subject\n7,printer\n")
+    project.sync()
+    assert {hit.logical_id: hit.url for hit in project.kb.search("printer")} == {
+        "cafe": "https://wiki.example/in%20depth/caf%C3%A9%20%231.md?id=cafe&by=R%26D%2Fx",
+        "unowned": None,
+        "t_7": "https://desk.example/7",
+    }
+
+
+def test_a_copy_is_one_whatever_title_it_is_embedded_under(project):
+    project.configure(chunking={"title": True})
+    for name in ("Otters", "Herons"):
+        project.write(f"docs/{name}.md", f"---\ntitle: {name}\n---\nAll rights reserved.")
+    project.sync()
+    assert (len(project.found("rights")), len(project.found("rights", distinct=True))) == (2, 1)
