@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from rag_assets.formats.documents.archive import Element, name_of
-from rag_assets.formats.documents.pdf.scripts import lowered, raised
+from rag_assets.formats.documents.scripts import lowered, raised
 from rag_assets.formats.documents.word.package import child, setting
 
 _ONE_TERM = re.compile(r"[\d.,]+|[^\W\d]|\([^()]*\)|")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from rag_assets.formats.documents.pdf.scripts import lowered, raised
+from rag_assets.formats.documents.scripts import lowered, raised
 
 Position = Literal["plain", "raised", "lowered", "struck"]
 

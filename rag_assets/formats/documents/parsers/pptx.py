@@ -24,6 +24,7 @@ from rag_assets.formats.documents.runs import Position, Run, joined
 from rag_assets.formats.documents.slides import Slide, check_slide_count, deck
 from rag_assets.formats.documents.titles import stated_title
 from rag_assets.formats.documents.word.numbering import written_number
+from rag_assets.formats.tables.number_formats import displayed
 from rag_assets.parsed import ParsedDocument
 
 _DAMAGED = (
@@ -249,4 +250,4 @@ def _shown(value: str, code: str) -> str:
         return value
     if is_date_format(code):
         return str(from_excel(float(value))).removesuffix(" 00:00:00")
-    return f"{float(value) * 100:.12g}%" if re.search(r'(?<!["\\])%', code) else f"{float(value):.15g}"
+    return displayed(float(value), code, ".") or f"{float(value):.15g}"
