@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, JsonValue, PositiveInt, model_validator
 
 from rag_assets.config.base import Duration
-from rag_assets.config.providers import OWN_CODE, ProviderSettings, ServiceUrl, VariableName
+from rag_assets.config.providers import OWN_CODE, ProviderSettings, ServiceUrl, VariableName, located
 
 LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
 NATIVE_DIMENSIONS = {
@@ -43,8 +43,10 @@ class Embedding(ProviderSettings):
     requests_per_minute: PositiveInt | None = None
     tokens_per_minute: PositiveInt | None = None
     api_key_env: VariableName = "OPENAI_API_KEY"
-    # Loading fills this in if `model` is a relative path, so that the project can move and keep its model.
-    path: str | None = None
+    # Loading fills these in: `model`, if it is a relative path, and the configuration's folder, where that
+    # path starts and a user's module is looked for. The folder is no part of the model's identity.
+    relative_path: str | None = None
+    folder: str | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -56,19 +58,20 @@ class Embedding(ProviderSettings):
 
     @property
     def location(self) -> str:
-        return self.path or self.model
+        """The model's name, or its folder as an absolute path."""
+        return located(self.relative_path or self.model, self.folder)
 
     @property
     def identity(self) -> str:
         """Equal for two settings exactly when their vectors are interchangeable."""
         chosen = [key for key in self.SHAPES_VECTORS if getattr(self, key) != self._default(key)]
         extras = "".join(f" {key}={json.dumps(getattr(self, key), sort_keys=True)}" for key in chosen)
-        return f"{self.provider}:{self.model}:{self.dimensions}:{self.version}{extras}"
+        return f"{self.provider}:{self.relative_path or self.model}:{self.dimensions}:{self.version}{extras}"
 
     @property
     def release_1_identity(self) -> str:
         """Differs from `identity` for a relative path, which release 1 made absolute."""
-        return self.model_copy(update={"model": self.location}).identity
+        return self.model_copy(update={"model": self.location, "relative_path": None}).identity
 
     @property
     def tokenizer(self) -> str:
@@ -78,7 +81,7 @@ class Embedding(ProviderSettings):
 
     def continuing(self, stored: Mapping[str, Any]) -> Self:
         """These settings, for a database that already holds vectors of this model made with `stored`."""
-        # Chunks are stamped with the model's name, so it stays as it was first stored.
+        # Chunks and their recipe hold the model's name, so it stays as it was first stored.
         return self.model_copy(update={"model": stored["model"]})
 
     def _tokenizer_name(self) -> str:
@@ -148,5 +151,3 @@ class OwnEmbedding(Embedding):
     batch_size: BatchSize = 64
     concurrency: PositiveInt = 1
     options: dict[str, JsonValue] = Field(default={}, repr=False)
-    # Loading fills in the configuration's folder, where the module is looked for first.
-    folder: str | None = None

@@ -1,6 +1,7 @@
 """Finds and reads `rag_assets.yaml`."""
 
 import os
+import posixpath
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -63,8 +64,8 @@ def load_project(path: Path) -> Project:
 def _anchor(embedding: dict[str, Any], folder: Path) -> None:
     """Readers get these settings from the database, so they must say where the project is."""
     if is_relative_path(model := str(embedding.get("model"))):
-        embedding["model"] = os.path.normpath(folder / model)
-    if is_reference(str(embedding.get("provider"))):
+        embedding["relative_path"] = f"./{posixpath.normpath(model)}"
+    if is_relative_path(model) or is_reference(str(embedding.get("provider"))):
         embedding["folder"] = str(folder)
 
 

@@ -33,8 +33,7 @@ def chunking_recipe(project: Project, source: Source) -> str:
     """Empty for a source whose records are not searchable."""
     if not getattr(source, "embed", True):
         return ""
-    embedding = project.embedding
-    tokens = embedding.model if embedding.provider == "local" else "estimated"
+    tokens = project.embedding.tokenizer
     recipe = f"sections/{chunking.VERSION} max_tokens={project.chunking.max_tokens} tokens={tokens}"
     if isinstance(source, TableSource) and source.template:
         return f"{recipe} template={digest(source.template)[:12]}"

@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from rag_assets.config.embedding import Embedding
-from rag_assets.config.settings import Tenant
+from rag_assets.config.settings import Project, Tenant
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError, UsageError
 from rag_assets.store.database import Database
@@ -11,8 +11,23 @@ from rag_assets.store.queries import tenants, vectors
 from rag_assets.store.queries.tenants import TenantState
 
 
-def register_model(db: Database, embedding: Embedding) -> None:
-    vectors.register_model(db, identity=embedding.identity, settings=embedding.model_dump(mode="json"))
+def with_stored_model(db: Database, project: Project) -> Project:
+    """The project, with what must not change about a model once the database has vectors from it."""
+    embedding = project.embedding
+    stored = vectors.stored_model_settings(
+        db, identity=embedding.identity, former=embedding.release_1_identity
+    )
+    return project.model_copy(update={"embedding": embedding.continuing(stored)}) if stored else project
+
+
+def register_model(db: Database, embedding: Embedding, *, dry_run: bool) -> None:
+    """A dry run's transaction is long, and storing the settings in it would hold up other tenants."""
+    identity, former = embedding.identity, embedding.release_1_identity
+    with db.transaction():
+        if former != identity:
+            vectors.rename_model(db, identity=identity, former=former)
+        if not dry_run:
+            vectors.register_model(db, identity=identity, settings=embedding.model_dump(mode="json"))
 
 
 def register_tenant(db: Database, tenant: Tenant, deployment: Deployment) -> TenantState:

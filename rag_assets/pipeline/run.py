@@ -14,6 +14,7 @@ from rag_assets.connectors import open_connector
 from rag_assets.connectors.base import Connector, Context, Depth
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError
+from rag_assets.pipeline.registration import with_stored_model
 from rag_assets.store.database import Database
 from rag_assets.store.queries import sources, tenants
 from rag_assets.store.queries.sources import SourceState
@@ -68,7 +69,7 @@ class Run:
 
     def __init__(self, deployment: Deployment, tenant: Tenant, db: Database, options: Options) -> None:
         self.deployment = deployment
-        self.project = deployment.project
+        self.project = with_stored_model(db, deployment.project)
         self.tenant = tenant
         self.db = db
         self.options = options

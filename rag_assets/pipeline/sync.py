@@ -32,8 +32,7 @@ def open_run(
         closing(Run(deployment, tenant, db, options)) as run,
         db.transaction(discard=True) if discard else nullcontext(),
     ):
-        if not discard:
-            register_model(db, deployment.project.embedding)
+        register_model(db, run.project.embedding, dry_run=discard)
         _prepare(run)
         yield run
 

@@ -1,6 +1,15 @@
+import json
+import shutil
 from contextlib import closing
 
+import pytest
+
 from rag_assets import KnowledgeBase
+from rag_assets.config.embedding import KEYS_STORED_BY_RELEASE_1, LOCAL_MODEL
+from rag_assets.providers.local import DEFAULT_MODEL_REVISION
+from rag_assets.providers.model_files import ModelFiles
+
+CHUNKS = "SELECT id, metadata, embedding::text FROM rag_chunks ORDER BY id"
 
 
 def test_a_text_that_provokes_a_server_error_fails_alone_and_by_name(project):
@@ -23,3 +32,48 @@ def test_a_users_embedder_serves_syncs_and_readers(project):
     project.run("sync", "--direct")
     with closing(KnowledgeBase.connect(project.url)) as reader:
         assert reader.search("ooo", tenant="acme", mode="vector", k=1)[0].source_path == "o.md"
+
+
+def use_own_model(project, model):
+    files, folder = ModelFiles(LOCAL_MODEL, DEFAULT_MODEL_REVISION), project.folder / "model"
+    folder.mkdir()
+    (folder / "model.onnx").symlink_to(files.path("onnx/model_quantized.onnx"))
+    (folder / "tokenizer.json").symlink_to(files.path("tokenizer.json"))
+    project.write("docs/leave.md", "Staff get 25 days of leave.")
+    project.config["embedding"] = {"model": model, "dimensions": 384}
+    project.configure()
+
+
+def as_release_1_left_it(project):
+    """It stored the absolute path, and took no notice of these two files."""
+    use_own_model(project, str(project.folder / "model"))
+    project.sync()
+    ((settings,),) = project.sql("SELECT settings FROM rag.models")
+    then = {key: settings.get(key) for key in KEYS_STORED_BY_RELEASE_1}
+    project.sql("UPDATE rag.models SET settings = %s", json.dumps(then))
+    project.write("model/1_Pooling/config.json", '{"pooling_mode_cls_token": true}')
+    project.write("model/sentence_bert_config.json", '{"max_seq_length": 64}')
+    project.configure(embedding={"model": "./model"})
+
+
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_a_project_with_its_own_model_can_move(project, tmp_path_factory, upgraded):
+    if upgraded:
+        as_release_1_left_it(project)
+        assert project.sync(dry_run=True).embedded_texts == 0
+    else:
+        use_own_model(project, "./model")
+    assert project.sync().embedded_texts == (0 if upgraded else 1)
+    before = project.sql(CHUNKS), project.sql("SELECT DISTINCT recipe FROM rag.chunked")
+
+    moved = tmp_path_factory.mktemp("elsewhere") / "project"
+    shutil.copytree(project.folder, moved, symlinks=True)
+    shutil.rmtree(project.folder / "model")
+    with closing(KnowledgeBase.from_config(moved / "rag_assets.yaml")) as kb:
+        report = kb.sync().tenants["acme"]
+        assert (report.embedded_texts, report.failures) == (0, [])
+        (hit,) = kb.search("Staff get 25 days of leave.", mode="vector")
+        assert hit.distance == pytest.approx(0, abs=1e-3)
+        assert (project.sql(CHUNKS), project.sql("SELECT DISTINCT recipe FROM rag.chunked")) == before
+        (moved / "docs/more.md").write_text("Keep your receipts.")
+        assert kb.sync().tenants["acme"].embedded_texts == 1
