@@ -43,6 +43,7 @@ def read_all(reader: str, *files: str) -> None:
     wall, processor = time.perf_counter(), time.process_time()
     for file in files:
         read(Path(file))
+    # A child starts with its parent's peak, so this errs on the high side.
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     print(json.dumps([time.perf_counter() - wall, time.process_time() - processor, peak]))
 
