@@ -111,6 +111,10 @@ class KnowledgeBase(Viewer):
         with self._pusher(source, tenant) as (db, settings):
             return push.delete(db, settings, keys)
 
+    def pushed_kind(self, source: str, tenant: str | None = None) -> str:
+        """Whether a source that takes pushes holds "documents" or a "table"."""
+        return push.pushed_source(self._configured().tenant(tenant), source).kind
+
     def erase(self, logical_id: str, tenant: TenantName = None, *, suppress: bool = False) -> Removed:
         (entry,) = self._directory.entries(self._reader(tenant).tenant_id)
         configured = entry.settings.sources if isinstance(entry.settings, Tenant) else []

@@ -70,6 +70,8 @@ class AsyncKnowledgeBase(AsyncViewer):
 
     close = _in_thread(KnowledgeBase.close)
     sync = _in_thread(KnowledgeBase.sync)
+    put = _in_thread(KnowledgeBase.put)
+    delete = _in_thread(KnowledgeBase.delete)
     erase = _in_thread(KnowledgeBase.erase)
     prune = _in_thread(KnowledgeBase.prune)
     remove = _in_thread(KnowledgeBase.remove)

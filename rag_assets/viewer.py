@@ -232,8 +232,8 @@ class Viewer:
         return Verification(violations=[found for entry in entries for found in health.violations(entry)])
 
     def tenants(self) -> list[str]:
-        """Their names. It needs a configuration."""
-        return [entry.name for entry in self._directory.entries(None)]
+        """The names in the configuration. With `connect` there are none."""
+        return self._directory.configured_names()
 
     def tenant_id(self, tenant: TenantName = None) -> UUID:
         """What SQL calls the tenant, as in `app.tenant_id`."""

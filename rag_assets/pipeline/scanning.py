@@ -15,7 +15,7 @@ from rag_assets.errors import InputError
 from rag_assets.pipeline.failures import SOURCE_ERRORS, record_outage, replace_problems
 from rag_assets.pipeline.maintenance.renaming import take_over_renamed_sources
 from rag_assets.pipeline.progress import StageProgress
-from rag_assets.pipeline.recipes import scanning_recipe, tenant_recipe
+from rag_assets.pipeline.recipes import access_recipe, scanning_recipe, tenant_recipe
 from rag_assets.pipeline.run import Run
 from rag_assets.store.queries import items, sources, tenants
 from rag_assets.store.queries.sources import SourceState
@@ -48,6 +48,10 @@ def _registered(run: Run) -> dict[str, SourceState]:
     for source in run.tenant.sources:
         if kinds.get(source.name) != source.kind:
             sources.register_source(run.db, source=source.name, kind=source.kind)
+    restricted = [source.name for source in run.tenant.sources if access_recipe(source)]
+    sources.mark_restricted(
+        run.db, configured=[source.name for source in run.tenant.sources], restricted=restricted
+    )
     return run.source_states()
 
 

@@ -11,7 +11,7 @@ from rag_assets.deployment import Deployment, listed
 from rag_assets.errors import UnknownTenant, UsageError
 from rag_assets.retrieval.reader import Reader
 from rag_assets.store.pool import Pool
-from rag_assets.store.queries.tenants import stored_tenants, tenant_state
+from rag_assets.store.queries.status import tenant_names, tenant_summary
 
 TenantName = str | UUID | None
 
@@ -45,18 +45,21 @@ class Directory:
         known = listed(self._deployment.tenants(poll=True)) if self._deployment else "Sync it first."
         raise UnknownTenant(f"There is no tenant {str(tenant)!r}. {known}")
 
+    def configured_names(self) -> list[str]:
+        return list(self._deployment.tenants(poll=True)) if self._deployment else []
+
     def entries(self, tenant: TenantName) -> list[Entry]:
         """With no name, every tenant."""
         configured = self._deployment.tenants(poll=True) if self._deployment else {}
         if tenant is None and self._deployment:
             with self._pool.transaction() as db:
-                stored = {row.tenant_id: row.name for row in stored_tenants(db)}
+                stored = dict(tenant_names(db))
         elif isinstance(broken := configured.get(str(tenant)), BrokenTenant):
             return [Entry(broken.name, broken, self._stored(broken.name, broken))]
         else:
             reader = self.reader(tenant)
             with reader.transaction() as db:
-                state = tenant_state(db)
+                state = tenant_summary(db)
             stored = {reader.tenant_id: state.name} if state else {}
             configured = {
                 name: settings

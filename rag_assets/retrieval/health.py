@@ -8,11 +8,16 @@ from rag_assets.models import Failure, TenantStatus, Violation, WaitingChange
 from rag_assets.retrieval.directory import Entry
 from rag_assets.store.database import Database
 from rag_assets.store.notices import skipped_files, stored_failures, stored_warnings
-from rag_assets.store.queries import edges, publish, tenants, verify
+from rag_assets.store.queries import edges, publish, verify
+from rag_assets.store.queries import status as queries
 from rag_assets.store.queries.sources import source_states, waiting_changes
 
 MOST_VIOLATIONS = 1000
 WAITING_SHOWN = 100
+LEFT_OUT = (
+    "This tenant uses access lists, so a viewer is not shown its failures, skipped files or waiting changes. "
+    "Run `rag-assets status` with no --principal to see them."
+)
 
 
 def status(entry: Entry) -> TenantStatus:
@@ -32,34 +37,53 @@ def status(entry: Entry) -> TenantStatus:
 
 
 def _stored_status(db: Database, settings: Tenant | None) -> TenantStatus:
-    state = tenants.tenant_state(db)
+    state = queries.tenant_summary(db)
     assert state
+    whole = queries.sees_whole_tenant(db)
+    found = _whole_status(db, settings, not state.outstanding_since) if whole else _visible_status(db)
+    dangling = edges.dangling_edges(db)[:1]
+    warnings = [
+        f"Dangling edges, which lead to no open record: {edge.total}, such as {edge.logical_id} "
+        f"(to {edge.missing})."
+        for edge in dangling
+    ]
+    return found.model_copy(
+        update={
+            "last_sync": state.last_sync,
+            "lag_seconds": state.lag.total_seconds(),
+            "dangling_edges": dangling[0].total if dangling else 0,
+            "warnings": found.warnings + warnings,
+        }
+    )
+
+
+def _visible_status(db: Database) -> TenantStatus:
+    return TenantStatus(
+        tenant_id=db.tenant_id,
+        records=dict(queries.count_visible_records(db)),
+        chunks=dict(queries.count_visible_chunks(db)),
+        warnings=[LEFT_OUT],
+    )
+
+
+def _whole_status(db: Database, settings: Tenant | None, up_to_date: bool) -> TenantStatus:
     sources = source_states(db)
     configured = {source.name for source in (settings.sources if settings else sources)}
     retired = {source.name for source in sources} - configured
-    dangling = next(iter(edges.dangling_edges(db)), None)
     warnings = [
         f"The source {name} is not in the configuration. Its data is kept." for name in sorted(retired)
     ]
     empty = [
         source.name
         for source in sources
-        if source.available and not state.outstanding_since and not any(source.open_records.values())
+        if source.available and up_to_date and not any(source.open_records.values())
     ]
     warnings += [f"The source {name} has no records." for name in empty if name not in retired]
-    if dangling:
-        warnings.append(
-            f"Dangling edges, which lead to no open record: {dangling.total}, such as {dangling.logical_id} "
-            f"(to {dangling.missing})."
-        )
     waiting = waiting_changes(db, limit=WAITING_SHOWN)
     return TenantStatus(
         tenant_id=db.tenant_id,
         records=sum((Counter(source.open_records) for source in sources), Counter[str]()),
         chunks=dict(publish.count_served_chunks(db)),
-        last_sync=state.last_sync,
-        lag_seconds=state.lag.total_seconds(),
-        dangling_edges=dangling.total if dangling else 0,
         failures=stored_failures(db, list(configured)),
         warnings=warnings + stored_warnings(db, list(configured)),
         skipped_files=skipped_files(source for source in sources if source.name in configured),
@@ -72,15 +96,23 @@ def violations(entry: Entry) -> list[Violation]:
     if entry.reader is None:
         return []
     with entry.reader.transaction(one_snapshot=True) as db:
+        whole = queries.sees_whole_tenant(db)
         problems = {
             "windows": verify.verify_windows(db, ids=None),
             "documents": verify.verify_documents(db, ids=None),
             "chunks": verify.verify_chunks(db, ids=None),
-            "vectors": verify.verify_vectors(db, ids=None, thorough=True),
-            "terms": verify.verify_terms(db),
+            "vectors": verify.verify_vectors(db, ids=None, thorough=whole),
+            "terms": verify.verify_terms(db) if whole else [],
         }
+        if not whole:
+            problems = {check: _of_visible_records(db, found) for check, found in problems.items()}
     return [
         Violation(tenant=entry.name, check=check, logical_id=logical_id, problem=problem)
         for check, found in problems.items()
         for logical_id, problem in found[:MOST_VIOLATIONS]
     ]
+
+
+def _of_visible_records(db: Database, problems: list[verify.Problem]) -> list[verify.Problem]:
+    visible = set(queries.visible_among(db, ids=[found.logical_id for found in problems if found.logical_id]))
+    return [found for found in problems if found.logical_id in visible]

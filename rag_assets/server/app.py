@@ -17,7 +17,7 @@ from starlette.exceptions import HTTPException
 
 from rag_assets.api import KnowledgeBase
 from rag_assets.errors import RagAssetsError, UsageError
-from rag_assets.server import reading
+from rag_assets.server import reading, writing
 from rag_assets.server.callers import SECRET_VARIABLE, Caller, is_loopback
 from rag_assets.server.errors import ErrorBody, error_response
 from rag_assets.server.gate import Gate
@@ -69,7 +69,8 @@ def build_app(kb: KnowledgeBase, secret: str | None) -> FastAPI:
         lifespan=lambda _: agents.router.lifespan_context(agents),  # type: ignore[arg-type]
         generate_unique_id_function=lambda route: route.name,
     )
-    app.include_router(reading.router, responses={"4XX": {"model": ErrorBody}, 503: {"model": ErrorBody}})
+    for router in (reading.router, writing.router):
+        app.include_router(router, responses={"4XX": {"model": ErrorBody}, 503: {"model": ErrorBody}})
     app.add_route("/mcp", agents, ["POST"], include_in_schema=False)  # type: ignore[arg-type]
     app.mount("/page", StaticFiles(directory=PAGE))
     registry = CollectorRegistry()

@@ -158,7 +158,7 @@ def lineage(
 def export(
     tenant: TenantName, caller: CurrentCaller, asked: Annotated[parameters.Export, Query()]
 ) -> FileResponse:
-    """Every record of one kind, as a file."""
+    """Every record of one kind, or every served chunk with its vector, as a file."""
     folder = TemporaryDirectory()
     file = Path(folder.name, f"{asked.kind}.{asked.format}")
     try:

@@ -9,10 +9,17 @@ BEGIN
     EXECUTE format(
         'GRANT SELECT ON public.rag_documents, public.rag_chunks, public.rag_records, public.rag_changes,
                          rag.records, rag.visible_records, rag.changes, rag.visible_changes, rag.as_documents,
-                         rag.tenants, rag.sources, rag.failures, rag.chunks, rag.chunked, rag.models TO %I', reader);
+                         rag.sources, rag.progress, rag.failures, rag.chunks, rag.chunked, rag.vectors, rag.terms,
+                         rag.models TO %I', reader);
+    -- The other columns hold counts and reports that take in hidden records, and texts that are not yet in force.
     EXECUTE format(
-        'GRANT EXECUTE ON FUNCTION public.rag_search, rag.schema_version, rag.record_id, rag.strings, rag.adjacent
-         TO %I', reader);
+        'REVOKE SELECT ON rag.tenants FROM %1$I;
+         GRANT SELECT (tenant_id, name, language, pruned_before, last_sync, outstanding_since) ON rag.tenants TO %1$I;
+         GRANT SELECT (tenant_id, logical_id, wanted_id, source, source_path, natural_key, dated_from)
+         ON rag.waiting TO %1$I', reader);
+    EXECUTE format(
+        'GRANT EXECUTE ON FUNCTION public.rag_search, rag.schema_version, rag.record_id, rag.strings, rag.adjacent,
+                                   rag.sees_whole_tenant TO %I', reader);
 END $$;
 
 -- The roles that were given to rag.grant_reader, and have not been revoked since.
@@ -21,10 +28,6 @@ SELECT rolname FROM pg_roles
 WHERE oid IN (SELECT grantee FROM pg_class, aclexplode(relacl)
               WHERE oid = 'rag.records'::regclass AND privilege_type = 'SELECT' AND grantee <> relowner)
   AND oid IN (SELECT grantee FROM pg_namespace, aclexplode(nspacl) WHERE nspname = 'rag');
-
--- These hold no record's id, so no policy could tell which of their rows a viewer may see.
-DROP POLICY tenant_isolation ON rag.vectors;
-DROP POLICY tenant_isolation ON rag.terms;
 
 -- Each privilege that a role other than the owner holds, and whether ALTER DEFAULT PRIVILEGES would have given it.
 CREATE VIEW rag.privileges AS
@@ -94,7 +97,6 @@ BEGIN
         WHERE namespace::regnamespace::text IN ('rag', 'rag_dagster')
            OR name ~ '^public\.rag_(documents$|chunks$|records$|search\()'));
     FOREACH reader IN ARRAY readers LOOP
-        EXECUTE format('REVOKE ALL ON rag.vectors, rag.terms FROM %I', reader);
         EXECUTE format('GRANT USAGE ON SCHEMA rag TO %I', reader);
         EXECUTE format('GRANT SELECT ON rag.records TO %I', reader);
     END LOOP;

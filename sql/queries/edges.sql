@@ -79,7 +79,7 @@ WHERE edge.tenant_id = %(tenant)s AND edge.source = %(source)s AND edge.latest A
 -- name: dangling_edges
 -- A few open edges with an end that is not an open record, and how many there are in all.
 WITH open_records AS MATERIALIZED (
-    SELECT logical_id, from_id, to_id FROM rag.records
+    SELECT logical_id, from_id, to_id FROM rag.visible_records
     WHERE tenant_id = %(tenant)s AND latest AND valid_to IS NULL
       AND EXISTS (SELECT FROM rag.records WHERE tenant_id = %(tenant)s AND from_id IS NOT NULL)
 )

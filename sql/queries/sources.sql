@@ -26,6 +26,12 @@ WHERE tenant_id = %(tenant)s AND name = %(source)s;
 -- name: request_scan
 UPDATE rag.sources SET needs_scan = true WHERE tenant_id = %(tenant)s AND name = %(source)s;
 
+-- name: mark_restricted
+-- Before a scan stores the name of any file.
+UPDATE rag.sources SET restricted = NOT restricted
+WHERE tenant_id = %(tenant)s AND name = ANY (%(configured)s::text[])
+  AND restricted <> (name = ANY (%(restricted)s::text[]));
+
 -- name: save_url_template
 UPDATE rag.sources SET url_template = %(url_template)s WHERE tenant_id = %(tenant)s AND name = %(source)s;
 

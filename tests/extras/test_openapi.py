@@ -18,7 +18,8 @@ parameters = {"path.tenant" = "acme", "path.source" = "tickets"}
 
 
 def test_no_request_that_schemathesis_makes_gets_a_server_error(project):
-    project.tenant("acme", DOCS)
+    tickets = {"name": "tickets", "kind": "table", "push": True, "entity_type": "ticket", "key": ["id"]}
+    project.tenant("acme", DOCS, {"name": "uploads", "kind": "documents", "push": True}, tickets)
     project.write("docs/0.md", "Refunds. See [b](b.md).")
     project.write("docs/b.md", "Lunch.")
     project.write("schemathesis.toml", SETTINGS)
@@ -39,3 +40,7 @@ def test_no_request_that_schemathesis_makes_gets_a_server_error(project):
         assert done.returncode == 0, done.stdout + done.stderr
         metrics = client.get("/metrics").text
     assert '/search",status="200"' in metrics and 'status="5' not in metrics
+    assert 'status="202"' in metrics
+    # Nothing that was accepted stops a sync.
+    project.kb.sync(allow_mass_delete=True)
+    assert project.kb.verify().violations == []

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.project import DOCS
 from tests.support.serving import SECRET, serving, token
 
 POLICY = """# Refund policy
@@ -88,10 +89,10 @@ def test_an_answer_can_be_explained_by_keyboard_and_shared_by_its_url(project, p
 
 
 def test_it_shows_what_the_viewer_may_see_and_text_stays_text(project, page):
+    project.tenant("acme", DOCS | {"access": ["hr"]})
     for ending in ["May", "June"]:
         project.write("docs/pay.md", f"---\ntitle: {MARKUP}\n---\nPay `{MARKUP}` rises in {ending}.")
         project.sync()
-    project.sql("INSERT INTO rag.access VALUES (%s, 'pay', '{hr}')", project.tenant_id())
     with serving(project, SECRET) as client:
         page.goto(str(client.base_url.join("/?tenant=acme&q=pay&id=pay")))
         expect(page.get_by_role("alert").first).to_contain_text("Send a token")
@@ -105,3 +106,4 @@ def test_it_shows_what_the_viewer_may_see_and_text_stays_text(project, page):
         for viewer in ["principals=staff", "anonymous=on"]:
             page.goto(str(client.base_url.join(f"/?tenant=acme&q=pay&id=pay&{viewer}")))
             expect(page.get_by_role("region", name="Record")).to_contain_text("sees no record")
+            expect(page.get_by_role("region", name="Hits")).to_contain_text("No hits")

@@ -16,14 +16,14 @@ ACME = "/v1/tenants/acme"
 @pytest.fixture
 def loaded(project):
     """`pay` is for hr alone."""
+    project.tenant("acme", DOCS | {"access_from": "readers"})
     project.tenant("other", DOCS | {"path": "other"})
     project.write("other/secret.md", "Refunds are secret.")
     project.write("docs/lunch.md", "---\ntags: [food]\nfloor: 2\n---\nLunch is at noon.")
-    project.write("docs/pay.md", "Pay rises in May.")
+    project.write("docs/pay.md", "---\nreaders: [hr]\n---\nPay rises in May.")
     for year, limit in [(2020, 100), (2021, 250)]:
         project.write("docs/refunds.md", f"Refunds stop at {limit}. See [lunch](lunch.md).")
         project.kb.sync(at=f"{year}-01-01")
-    project.sql("INSERT INTO rag.access VALUES (%s, 'pay', '{hr}')", project.tenant_id())
     return project
 
 
@@ -43,6 +43,17 @@ def test_each_route_gives_its_commands_json(loaded):
         "records?principal=staff": kb.viewed_by(["staff"]).records("acme"),
         "history?logical_id=refunds&containing=250": kb.history("refunds", "acme")[1:],
         "diff?from=2020-06-01": kb.diff(None, "acme", start="2020-06-01"),
+        "changes?after=2": kb.changes("acme", after=2),
+        "search?q=lunch&mode=graph&context=1&max-per-record=1&distinct=true&rerank=false&known_at=2999-01-01&where=floor>=2": kb.search(
+            "lunch",
+            "acme",
+            mode="graph",
+            context=1,
+            max_per_record=1,
+            distinct=True,
+            known_at="2999-01-01",
+            where={"floor": {"$gte": 2}},
+        ),
         "neighbors?logical_id=lunch": kb.neighbors("lunch", "acme"),
     }
     with serving(loaded) as client:
@@ -62,6 +73,7 @@ def test_each_route_gives_its_commands_json(loaded):
             "records?",
             "history?logical_id=refunds&",
             "diff?from=2019-01-01&",
+            "changes?",
             "neighbors?logical_id=lunch&",
         ]:
             reply = client.get(f"{ACME}/{route}limit=1")
@@ -86,6 +98,7 @@ def test_each_route_gives_its_commands_json(loaded):
             assert (reply.status_code, remedy in reply.json()["error"]) == (status, True), reply.text
         for header in [{"Host": "kb.example"}, {"Origin": "https://kb.example"}]:
             assert client.get(f"{ACME}/records", headers=header).status_code == 400
+        assert client.put(f"{ACME}/sources/docs/documents/a.md", content=b"a").status_code == 403
         assert client.post("/mcp", content=b" " * (16 * 2**20 + 1)).status_code == 413
         assert 'route="/v1/tenants/{tenant}/search",status="200"} 2.0' in client.get("/metrics").text
 
@@ -96,7 +109,7 @@ def test_a_granted_reader_serves_what_each_token_may_see(loaded, reader_url, var
     by_id = f"/v1/tenants/{loaded.tenant_id()}/records?kind=document"
     loaded.configure(database_url="${DATABASE_URL}")
     with serving(loaded, SECRET, **{variable: reader_url(loaded.url)}) as client:
-        hr, search = bearer(principals=["hr", "staff"]), f"{ACME}/history?logical_id=pay"
+        hr, search = bearer(principals=["hr", "staff"]), f"{ACME}/search?q=pay&mode=lexical"
         assert ids(client.get(search, headers=hr)) == ["pay"]
         assert (
             ids(client.get(search, headers=bearer()))
@@ -137,6 +150,46 @@ def test_it_does_not_listen_beyond_this_machine_without_a_good_secret(monkeypatc
     monkeypatch.setattr(app, "_listen", lambda *_: pytest.fail("It tried to listen."))
     with pytest.raises(UsageError, match=remedy):
         app.serve(None, "kb.example", 0)
+
+
+def test_a_token_pushes_to_its_own_sources(project):
+    tickets = {"name": "tickets", "kind": "table", "push": True, "entity_type": "ticket", "key": ["id"]}
+    project.tenant("acme", DOCS, {"name": "uploads", "kind": "documents", "push": True}, tickets)
+    documents, rows = f"{ACME}/sources/uploads/documents", f"{ACME}/sources/tickets/rows"
+
+    def stored():
+        project.sync(allow_mass_delete=True)
+        return {r.logical_id: getattr(r, "content", None) or r.fields for r in project.kb.records()}
+
+    with serving(project, SECRET) as client:
+        client.headers.update(bearer(write=["uploads", "tickets", "docs"]))
+        assert client.put(f"{documents}/web/a.html", content=b"<p>Otters</p>").status_code == 202
+        assert client.put(f"{documents}/b.md", json={"content": "Voles", "id": "voles"}).status_code == 202
+        assert client.put(rows, json=[{"id": 1}, {"id": 2}]).json() == {"accepted": 2}
+        for reply, status, remedy in [
+            (
+                client.put(f"{documents}/c.md", content=b"c", headers=bearer(write=["tickets"])),
+                403,
+                "`write` claim",
+            ),
+            (client.delete(f"{documents}/b.md", headers=bearer("other", write=["uploads"])), 403, "tenant"),
+            (client.put(f"{documents}/c.md", json={"content": "c", "metdata": {}}), 422, "metdata"),
+            (client.put(f"{ACME}/sources/docs/documents/c.md", content=b"c"), 400, "push: true"),
+            (client.put(f"{ACME}/sources/uploads/rows?replace=true", json=[]), 400, "/documents"),
+            (client.delete(f"{ACME}/sources/tickets/documents/1"), 400, "/rows"),
+            (client.put(rows, json=[{"id": 3}, {"name": "no key"}]), 400, "Nothing was stored"),
+            (client.put(rows, json=[{"id": 3}] * 10_001), 422, "10000"),
+        ]:
+            assert (reply.status_code, remedy in reply.json()["error"]) == (status, True), reply.text
+        assert stored() == {"web/a": "Otters", "voles": "Voles", "ticket_1": {"id": 1}, "ticket_2": {"id": 2}}
+
+        client.request("DELETE", rows, json=[{"id": 1}]).raise_for_status()
+        client.put(
+            f"{documents}?replace=true",
+            json=[{"path": "c.md", "content": "Stoats"}, {"path": "d.md", "content": "Moles"}],
+        ).raise_for_status()
+        client.delete(f"{documents}/d.md").raise_for_status()
+        assert stored() == {"c": "Stoats", "ticket_2": {"id": 2}}
 
 
 def test_agents_get_bounded_results_and_can_read_all_in_pages(project):

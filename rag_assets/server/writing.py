@@ -1,0 +1,128 @@
+"""Routes that push documents and rows. They answer once the change is stored, and the next sync applies it."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Depends, Path, Query, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from rag_assets.api import KnowledgeBase
+from rag_assets.errors import UsageError
+from rag_assets.plugins import Document, Row
+from rag_assets.server.dependencies import CurrentCaller, TenantName
+
+MOST_ITEMS = 10_000
+DocumentPath = Annotated[str, Path(max_length=2000, description="Like policies/refunds.md.")]
+Rows = Annotated[list[Row], Body(max_length=MOST_ITEMS)]
+Replace = Annotated[bool, Query(description="These are all that the source holds, so close any others.")]
+router = APIRouter(prefix="/v1/tenants/{tenant}/sources/{source}", tags=["writing"])
+
+
+class DocumentFields(BaseModel):
+    # A mistyped `metadata` could lose an access list.
+    model_config = ConfigDict(extra="forbid")
+
+    content: str
+    id: str | None = None
+    title: str | None = None
+    format: str | None = None
+    tags: list[str] = []
+    metadata: dict[str, Any] = {}
+
+
+class DocumentWithPath(DocumentFields):
+    path: str
+
+
+class Accepted(BaseModel):
+    accepted: int
+
+
+class Inbox:
+    """A source that the caller may write to."""
+
+    KIND: str
+
+    def __init__(
+        self, tenant: TenantName, source: Annotated[str, Path(max_length=200)], caller: CurrentCaller
+    ):
+        self._tenant = caller.tenant(tenant)
+        caller.require_write(source)
+        self._source = source
+        self._kb: KnowledgeBase = caller.kb
+        if (kind := caller.kb.pushed_kind(source, self._tenant)) != self.KIND:
+            route = "/rows" if kind == "table" else "/documents"
+            raise UsageError(f"The source {source} is of the kind {kind}. Use its route {route}.")
+
+    def put(self, items: list[Document] | list[Row], replace: bool = False) -> Accepted:
+        return Accepted(accepted=self._kb.put(self._source, items, self._tenant, replace=replace))
+
+    def delete(self, keys: list[str] | list[Row]) -> Accepted:
+        # Not how many it held: that would tell a caller which hidden records exist.
+        self._kb.delete(self._source, keys, self._tenant)
+        return Accepted(accepted=len(keys))
+
+
+class DocumentInbox(Inbox):
+    KIND = "documents"
+
+
+class RowInbox(Inbox):
+    KIND = "table"
+
+
+async def _document(path: DocumentPath, request: Request) -> Document:
+    body = await request.body()
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+        return Document(path, body)
+    try:
+        return Document(path, **dict(DocumentFields.model_validate_json(body)))
+    except ValidationError as error:
+        faults = [fault | {"loc": ("body", *fault["loc"])} for fault in error.errors()]
+        raise RequestValidationError(faults) from None
+
+
+Documents = Annotated[DocumentInbox, Depends()]
+Table = Annotated[RowInbox, Depends()]
+DOCUMENT_BODIES = {
+    "application/json": {"schema": DocumentFields.model_json_schema()},
+    "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
+}
+
+
+@router.put(
+    "/documents/{path:path}",
+    status_code=202,
+    openapi_extra={"requestBody": {"required": True, "content": DOCUMENT_BODIES}},
+)
+def put_document(inbox: Documents, document: Annotated[Document, Depends(_document)]) -> Accepted:
+    """A JSON body gives the document's fields. Any other body is parsed as a file of that path would be."""
+    return inbox.put([document])
+
+
+@router.delete("/documents/{path:path}", status_code=202)
+def delete_document(inbox: Documents, path: DocumentPath) -> Accepted:
+    """Closes the document. Its history stays."""
+    return inbox.delete([path])
+
+
+@router.put("/documents", status_code=202)
+def put_documents(
+    inbox: Documents,
+    documents: Annotated[list[DocumentWithPath], Body(max_length=MOST_ITEMS)],
+    replace: Replace = False,
+) -> Accepted:
+    """Adds or changes many documents at once."""
+    return inbox.put([Document(**dict(document)) for document in documents], replace)
+
+
+@router.put("/rows", status_code=202)
+def put_rows(inbox: Table, rows: Rows, replace: Replace = False) -> Accepted:
+    """Adds or changes rows. Each has its key columns."""
+    return inbox.put(rows, replace)
+
+
+@router.delete("/rows", status_code=202)
+def delete_rows(inbox: Table, keys: Rows) -> Accepted:
+    """Closes the rows that have these values in their key columns."""
+    return inbox.delete(keys)

@@ -1,0 +1,39 @@
+"""What `status` and `verify` ask on a viewer's behalf."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from uuid import UUID
+
+from rag_assets.store.database import Database
+from rag_assets.store.queries import query
+
+
+class TenantSummary(NamedTuple):
+    name: str
+    last_sync: datetime | None
+    outstanding_since: datetime | None
+    lag: timedelta
+
+
+class NamedTenant(NamedTuple):
+    tenant_id: UUID
+    name: str
+
+
+class Count(NamedTuple):
+    kind: str
+    total: int
+
+
+@query
+def sees_whole_tenant(db: Database) -> bool: ...
+@query
+def tenant_summary(db: Database) -> TenantSummary | None: ...
+@query
+def tenant_names(db: Database) -> list[NamedTenant]: ...
+@query
+def count_visible_records(db: Database) -> list[Count]: ...
+@query
+def count_visible_chunks(db: Database) -> list[Count]: ...
+@query
+def visible_among(db: Database, *, ids: list[str]) -> list[str]: ...
