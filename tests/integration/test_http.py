@@ -100,7 +100,7 @@ def test_each_route_gives_its_commands_json(loaded):
             assert client.get(f"{ACME}/records", headers=header).status_code == 400
         assert client.put(f"{ACME}/sources/docs/documents/a.md", content=b"a").status_code == 403
         assert client.post("/mcp", content=b" " * (16 * 2**20 + 1)).status_code == 413
-        assert 'route="/v1/tenants/{tenant}/search",status="200"} 2.0' in client.get("/metrics").text
+        assert 'route="/v1/tenants/{tenant}/search",status="200"} 3.0' in client.get("/metrics").text
 
 
 @pytest.mark.parametrize("variable", ["RAG_ASSETS_READER_URL", "DATABASE_URL"])
@@ -181,7 +181,7 @@ def test_a_token_pushes_to_its_own_sources(project):
             (client.put(rows, json=[{"id": 3}] * 10_001), 422, "10000"),
         ]:
             assert (reply.status_code, remedy in reply.json()["error"]) == (status, True), reply.text
-        assert stored() == {"web/a": "Otters", "voles": "Voles", "ticket_1": {"id": 1}, "ticket_2": {"id": 2}}
+        assert stored() == {"web/a": "Otters", "voles": "Voles", "ticket_1": {"id": "1"}, "ticket_2": {"id": "2"}}
 
         client.request("DELETE", rows, json=[{"id": 1}]).raise_for_status()
         client.put(
@@ -189,7 +189,7 @@ def test_a_token_pushes_to_its_own_sources(project):
             json=[{"path": "c.md", "content": "Stoats"}, {"path": "d.md", "content": "Moles"}],
         ).raise_for_status()
         client.delete(f"{documents}/d.md").raise_for_status()
-        assert stored() == {"c": "Stoats", "ticket_2": {"id": 2}}
+        assert stored() == {"c": "Stoats", "ticket_2": {"id": "2"}}
 
 
 def test_agents_get_bounded_results_and_can_read_all_in_pages(project):
