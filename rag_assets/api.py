@@ -17,6 +17,7 @@ from rag_assets.errors import UsageError
 from rag_assets.models import (
     Removed,
     SyncReport,
+    Verification,
 )
 from rag_assets.pipeline import push
 from rag_assets.pipeline.locks import tenant_lock
@@ -24,6 +25,7 @@ from rag_assets.pipeline.maintenance import erasure
 from rag_assets.pipeline.run import Options
 from rag_assets.pipeline.sync import dry_run as dry_run_tenant
 from rag_assets.pipeline.sync import sync_tenant
+from rag_assets.pipeline.targets import upkeep
 from rag_assets.pipeline.tenants import for_each_tenant
 from rag_assets.retrieval.directory import Directory, TenantName
 from rag_assets.retrieval.reader import as_principals, as_text
@@ -122,7 +124,9 @@ class KnowledgeBase(Viewer):
         sources = [source.name for source in configured if not source.push]
         with self._writer(tenant) as db:
             unknown = isinstance(entry.settings, BrokenTenant)
-            return erasure.erase(db, as_text(logical_id), suppress, None if unknown else sources)
+            removed = erasure.erase(db, as_text(logical_id), suppress, None if unknown else sources)
+            upkeep.pass_on_erasure(self._configured(), db)
+            return removed
 
     def prune(self, tenant: TenantName = None, *, before: Time) -> Removed:
         with self._writer(tenant) as db:
@@ -131,7 +135,21 @@ class KnowledgeBase(Viewer):
     def remove(self, tenant: str | UUID, *, source: str | None = None) -> Removed:
         """Everything stored for a tenant, or for one of its sources. If still configured, it loads anew."""
         with self._writer(tenant) as db:
-            return erasure.remove_tenant(db) if source is None else erasure.remove_source(db, source)
+            if source is None:
+                upkeep.clear_targets(self._configured(), db)
+                return erasure.remove_tenant(db)
+            removed = erasure.remove_source(db, source)
+            upkeep.pass_on_erasure(self._configured(), db)
+            return removed
+
+    def verify(self, tenant: TenantName = None) -> Verification:
+        """With a configuration, it also compares each target with Postgres."""
+        violations = list(super().verify(tenant).violations)
+        if self._deployment and self._deployment.project.targets:
+            for reader in filter(None, (entry.reader for entry in self._directory.entries(tenant))):
+                with self._writer(reader.tenant_id) as db:
+                    violations += upkeep.target_violations(self._deployment, db)
+        return Verification(violations=violations)
 
     def _configured(self) -> Deployment:
         if self._deployment is None:

@@ -33,6 +33,10 @@ class RerankUnavailable(RagAssetsError):
     """The reranker gives no usable scores. Search warns, and answers without it."""
 
 
+class TargetUnavailable(RagAssetsError):
+    """A target did not take its changes. The next sync sends them again."""
+
+
 class TextRejected(RagAssetsError):
     """The embedding service refused a request because of a text in it."""
 

@@ -2,9 +2,25 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from datetime import datetime
+from typing import Any, NamedTuple, Protocol, TypeVar
+from uuid import UUID
 
-__all__ = ["Document", "Embedder", "Parser", "Reranker", "Row", "SourceFunction", "Transform"]
+from rag_assets.models import ChangeEvent
+
+__all__ = [
+    "Document",
+    "Embedder",
+    "Parser",
+    "Reranker",
+    "Row",
+    "SourceFunction",
+    "Target",
+    "TargetBatch",
+    "TargetChunk",
+    "TargetRecord",
+    "Transform",
+]
 
 Row = dict[str, Any]
 
@@ -59,3 +75,60 @@ class Reranker(Protocol):
 
     def relevance(self, query: str, texts: list[str], /) -> Iterable[float]:
         """A score from 0 to 1 for each text, in the same order."""
+
+
+class TargetRecord(NamedTuple):
+    """An open record. `properties` are its metadata, fields or properties, and `principals` its access list."""
+
+    logical_id: str
+    kind: str
+    version: int
+    source: str
+    source_path: str | None
+    valid_from: datetime
+    title: str | None
+    content: str | None
+    labels: list[str]
+    properties: dict[str, Any]
+    tags: list[str]
+    from_id: str | None
+    relation: str | None
+    to_id: str | None
+    principals: list[str] | None
+
+
+class TargetChunk(NamedTuple):
+    id: UUID
+    logical_id: str
+    version: int
+    source: str
+    title: str | None
+    tags: list[str]
+    chunk_index: int
+    content: str
+    metadata: dict[str, Any]
+    vector: list[float]
+    principals: list[str] | None
+
+
+@dataclass(frozen=True)
+class TargetBatch:
+    """What a target should now hold under some logical ids. `None`, or no chunks, means nothing.
+
+    `changes` are the feed's entries that led to it. With `reset`, drop all of the tenant's data: whatever still
+    exists comes again. A batch may come twice.
+    """
+
+    tenant: str
+    tenant_id: UUID
+    changes: Sequence[ChangeEvent] = ()
+    records: Mapping[str, TargetRecord | None] = field(default_factory=dict)
+    chunks: Mapping[str, Sequence[TargetChunk]] = field(default_factory=dict)
+    reset: bool = False
+
+
+class Target(Protocol):
+    """A class that gets its `options` as keyword arguments. A function `(batch, **options)` will do too."""
+
+    def write(self, batch: TargetBatch, /) -> None:
+        """If it raises, the next sync gives it the same changes again."""

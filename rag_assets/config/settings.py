@@ -16,6 +16,7 @@ from rag_assets.config.base import Duration, Name, Settings
 from rag_assets.config.embedding import Embedding
 from rag_assets.config.rerank import Rerank
 from rag_assets.config.sources import Source
+from rag_assets.config.targets import TaggedTarget
 
 TENANT_NAMESPACE = uuid.UUID("b7a5d0c4-3f1e-4c59-8a26-5d9e7c41f0b3")
 
@@ -46,6 +47,7 @@ class Tenant(Settings):
     name: Name
     id: uuid.UUID
     language: Annotated[str, AfterValidator(str.lower)] = "english"
+    mentions: bool = False
     max_lag: Duration = timedelta(hours=1)
     sources: list[Annotated[Source, Field(discriminator="kind"), BeforeValidator(_lower_kind)]] = []
 
@@ -79,3 +81,11 @@ class Project(Settings):
     failure_webhook: str | None = Field(default=None, repr=False)
     tenants: dict[Name, dict[str, Any]] = Field(default={}, repr=False)
     tenants_from: TenantsFrom | None = None
+    targets: list[TaggedTarget] = []
+
+    @model_validator(mode="after")
+    def _check_target_names(self) -> Self:
+        names = [target.name.replace("-", "_") for target in self.targets]
+        if twice := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"two targets are named {min(twice)!r}: give each its own name")
+        return self

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from rag_assets.config import settings, sources
+from rag_assets.config import settings, sources, targets
 from rag_assets.config.base import Settings
 from rag_assets.config.embedding import Embedding
 from rag_assets.config.rerank import Rerank
@@ -28,6 +28,9 @@ SECTIONS: dict[object, type[Settings]] = {
     "documents": sources.DocumentSource,
     "table": sources.TableSource,
     "graph": sources.GraphSource,
+    "qdrant": targets.QdrantTarget,
+    "neo4j": targets.Neo4jTarget,
+    "function": targets.FunctionTarget,
 }
 COMPLAINTS = {
     "missing": "is required",

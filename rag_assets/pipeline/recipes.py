@@ -5,6 +5,7 @@ from rag_assets.config.settings import Project
 from rag_assets.config.sources import Source, TableSource
 from rag_assets.digests import digest
 from rag_assets.pipeline.run import Run
+from rag_assets.store.queries import vectors
 
 # Settings that change no record.
 _WHEN = {"poll_interval", "settle", "deps", "renamed_from", "change_query", "cursor_overlap"}
@@ -43,7 +44,17 @@ def chunking_recipe(project: Project, source: Source) -> str:
 def tenant_recipe(run: Run) -> str:
     """The settings that give the later stages work although no source has changed."""
     chunkers = {source.name: chunking_recipe(run.project, source) for source in run.tenant.sources}
-    return digest(run.project.embedding.identity, run.tenant.language, chunkers)
+    targets = [target.model_dump() for target in run.project.targets]
+    # Targets follow the served model, which another tenant's run may have swapped.
+    served = vectors.served_model(run.db) if targets else None
+    return digest(
+        run.project.embedding.identity,
+        run.tenant.language,
+        run.tenant.mentions,
+        chunkers,
+        targets,
+        served and served.identity,
+    )
 
 
 def _transform_code(run: Run, source: Source) -> list[str]:

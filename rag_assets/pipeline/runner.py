@@ -8,7 +8,8 @@ from itertools import groupby
 from rag_assets.digests import digest
 from rag_assets.models import Failure, Model
 from rag_assets.pipeline.run import ROWS_SHOWN, Run, ShownChange
-from rag_assets.pipeline.stages import STAGES
+from rag_assets.pipeline.stage import Stage
+from rag_assets.pipeline.stages import STAGES, stages_of
 
 # Each round lets an id pass from one source to another. A longer chain goes on in the next run.
 MOST_ROUNDS = 5
@@ -31,9 +32,10 @@ class StageReport(Model):
 
 def run_stages(run: Run, selected: Collection[str]) -> Iterator[str]:
     """Yields each stage's name once its result is final. One that the run has already done is not done again."""
-    chosen = [name for name in STAGES if name in selected or STAGES.load(name).runs_with in selected]
-    run.hand_on = partial(_hand_on, run, chosen)
-    for _, group in groupby(chosen, lambda name: STAGES.load(name).phase or name):
+    stages = stages_of(run.project).items()
+    chosen = {name: stage for name, stage in stages if name in selected or stage.runs_with in selected}
+    run.hand_on = partial(_hand_on, run, chosen.values())
+    for _, group in groupby(chosen, lambda name: chosen[name].phase or name):
         phase = list(group)
         due = [name for name in phase if name not in run.stages_done]
         for _ in range(MOST_ROUNDS):
@@ -47,7 +49,7 @@ def run_stages(run: Run, selected: Collection[str]) -> Iterator[str]:
 
 def run_stage(run: Run, name: str) -> None:
     started = time.monotonic()
-    STAGES.load(name).work(run)
+    _stage(run, name).work(run)
     run.tallies[name].seconds += time.monotonic() - started
     run.stages_done.add(name)
 
@@ -58,11 +60,11 @@ def stages_before(last: str) -> list[str]:
 
 
 def has_work_left(run: Run) -> bool:
-    return any(STAGES.load(name).is_outstanding(run) for name in STAGES)
+    return any(stage.is_outstanding(run) for stage in stages_of(run.project).values())
 
 
 def stage_report(run: Run, name: str) -> StageReport:
-    summary, tally = STAGES.load(name).summarize(run), run.tallies[name]
+    summary, tally = _stage(run, name).summarize(run), run.tallies[name]
     return StageReport(
         materialized=summary.exists,
         rows=summary.rows,
@@ -77,7 +79,12 @@ def stage_report(run: Run, name: str) -> StageReport:
     )
 
 
-def _hand_on(run: Run, stages: Iterable[str], ids: list[str]) -> None:
-    for name in stages:
-        if take_page := STAGES.load(name).take_page:
-            take_page(run, ids)
+def _stage(run: Run, name: str) -> Stage:
+    # A sync with nothing to do imports only its first stage.
+    return STAGES.load(name) if name in STAGES else stages_of(run.project)[name]
+
+
+def _hand_on(run: Run, stages: Iterable[Stage], ids: list[str]) -> None:
+    for stage in stages:
+        if stage.take_page:
+            stage.take_page(run, ids)

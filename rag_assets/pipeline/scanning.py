@@ -19,6 +19,7 @@ from rag_assets.pipeline.recipes import access_recipe, scanning_recipe, tenant_r
 from rag_assets.pipeline.run import Run
 from rag_assets.store.queries import items, sources, tenants
 from rag_assets.store.queries.sources import SourceState
+from rag_assets.store.queries.targets import forget_other_targets
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ def scan_sources(run: Run, patience: float | None = None) -> None:
     if run.tenant_state().recipe != (recipe := tenant_recipe(run)):
         with run.db.transaction():
             tenants.save_recipe(run.db, recipe=recipe)
+            forget_other_targets(run.db, kept=[target.name for target in run.project.targets])
             tenants.mark_outstanding(run.db)
     refusals = take_over_renamed_sources(run)
     states = _registered(run)

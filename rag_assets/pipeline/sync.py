@@ -14,7 +14,7 @@ from rag_assets.pipeline.locks import tenant_lock
 from rag_assets.pipeline.registration import register_model, register_tenant
 from rag_assets.pipeline.run import Options, Run
 from rag_assets.pipeline.runner import has_work_left, run_stage, run_stages, stage_report, stages_before
-from rag_assets.pipeline.stages import STAGES
+from rag_assets.pipeline.stages import stages_of
 from rag_assets.store.notices import skipped_files
 from rag_assets.store.queries import progress, tenants, vectors
 
@@ -39,7 +39,8 @@ def open_run(
 
 def execute_directly(run: Run) -> None:
     reports = {
-        name: stage_report(run, name).model_dump(mode="json") for name in run_stages(run, list(STAGES))
+        name: stage_report(run, name).model_dump(mode="json")
+        for name in run_stages(run, stages_of(run.project))
     }
     finish(run, unreported=reports)
 
@@ -84,7 +85,8 @@ def finish(run: Run, unreported: Json | None = None) -> None:
 def report(run: Run) -> TenantReport:
     counts = sum((tally.counts for tally in run.tallies.values()), Counter[str]())
     states = [state for _, state in run.known_sources()]
-    open_records = sum(sum(state.open_records.values()) for state in states)
+    own = [*states, *(state for state in run.source_states().values() if state.kind == "mentions")]
+    open_records = sum(sum(state.open_records.values()) for state in own)
     return TenantReport(
         added=counts["added"],
         changed=counts["changed"],
@@ -116,6 +118,8 @@ def _prepare(run: Run) -> None:
         from rag_assets.pipeline.maintenance.repair import queue_repairs
 
         queue_repairs(db)
+        if run.project.targets:
+            tenants.mark_outstanding(db)  # so that they are compared
 
 
 def _model_being_replaced(run: Run) -> str | None:

@@ -69,7 +69,7 @@ def _visible_status(db: Database) -> TenantStatus:
 def _whole_status(db: Database, settings: Tenant | None, up_to_date: bool) -> TenantStatus:
     sources = source_states(db)
     configured = {source.name for source in (settings.sources if settings else sources)}
-    retired = {source.name for source in sources} - configured
+    retired = {source.name for source in sources if source.kind != "mentions"} - configured
     warnings = [
         f"The source {name} is not in the configuration. Its data is kept." for name in sorted(retired)
     ]

@@ -27,4 +27,9 @@ WITH differing AS (
 )
 INSERT INTO rag.changes (tenant_id, version, logical_id, kind, change, source, from_id, to_id)
 SELECT tenant_id, version, logical_id, kind, 'changed', source, from_id, to_id FROM rag.records
-WHERE tenant_id = %(tenant)s AND valid_to IS NULL AND logical_id = ANY (ARRAY(SELECT logical_id FROM differing));
+WHERE tenant_id = %(tenant)s AND valid_to IS NULL AND logical_id = ANY (ARRAY(SELECT logical_id FROM differing))
+UNION
+-- An edge is visible only where its ends are.
+SELECT tenant_id, version, logical_id, kind, 'changed', source, from_id, to_id FROM rag.records
+WHERE tenant_id = %(tenant)s AND valid_to IS NULL AND EXISTS (TABLE differing)
+  AND (from_id = ANY (ARRAY(SELECT logical_id FROM differing)) OR to_id = ANY (ARRAY(SELECT logical_id FROM differing)));

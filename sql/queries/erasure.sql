@@ -32,11 +32,14 @@ WHERE tenant_id = %(tenant)s AND from_id = %(logical_id)s
 UNION
 SELECT logical_id FROM rag.records
 WHERE tenant_id = %(tenant)s AND to_id = %(logical_id)s
-  AND source IN (SELECT name FROM rag.sources WHERE tenant_id = %(tenant)s AND kind = 'documents');
+  AND source IN (SELECT name FROM rag.sources WHERE tenant_id = %(tenant)s AND kind IN ('documents', 'mentions'));
 
 -- name: choose_source
 CREATE TEMP TABLE chosen AS
 SELECT logical_id FROM rag.records WHERE tenant_id = %(tenant)s AND source = %(source)s AND latest;
+INSERT INTO chosen
+SELECT logical_id FROM rag.records
+WHERE tenant_id = %(tenant)s AND source = '(mentions)' AND latest AND (from_id IN (TABLE chosen) OR to_id IN (TABLE chosen));
 
 -- name: erase_chosen
 -- Removes all that is stored under the ids in `chosen`, and whatever else may quote them.
@@ -48,6 +51,11 @@ DELETE FROM rag.chunked WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE ch
 DELETE FROM rag.link_names WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
 DELETE FROM rag.parsed_documents WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.ocr_pages WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.mentions
+WHERE tenant_id = %(tenant)s AND (logical_id IN (TABLE chosen) OR name IN (
+    SELECT name FROM rag.names WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen)));
+DELETE FROM rag.names WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
+DELETE FROM rag.words WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
 CREATE TEMP TABLE chosen_keys AS
 SELECT DISTINCT source, kind, natural_key FROM rag.records r
 WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen)
@@ -86,10 +94,11 @@ WITH records AS (
 SELECT (SELECT count(*) FROM records) AS records, (SELECT count(*) FROM chunks) AS chunks;
 
 -- name: finish_erasure
--- An id that another source wanted may be free now.
+-- An id that another source wanted may be free now, and mentions are found afresh.
 DROP TABLE chosen, chosen_keys;
 WITH reopened AS (
-    UPDATE rag.progress SET status = 'unfinished' WHERE tenant_id = %(tenant)s AND status = 'id_clash' RETURNING 1
+    UPDATE rag.progress SET status = 'unfinished'
+    WHERE tenant_id = %(tenant)s AND (status = 'id_clash' OR stage = 'mention_edges' AND recipe <> '') RETURNING 1
 )
 UPDATE rag.tenants SET outstanding_since = coalesce(outstanding_since, now())
 WHERE tenant_id = %(tenant)s AND EXISTS (SELECT FROM reopened);
@@ -164,6 +173,10 @@ DELETE FROM rag.tenants WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.terms WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.changes WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.link_names WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.sent WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.names WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.mentions WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.words WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.waiting WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.inbox WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.chunked WHERE tenant_id = %(tenant)s;

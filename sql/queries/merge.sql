@@ -330,7 +330,12 @@ INSERT INTO rag.changes (tenant_id, version, logical_id, kind, change, source, f
 SELECT tenant_id, version, logical_id, kind, 'changed', source, from_id, to_id FROM rag.records
 WHERE tenant_id = %(tenant)s AND valid_to IS NULL AND logical_id = ANY (ARRAY(
     SELECT logical_id FROM differing
-    WHERE NOT arrives OR logical_id IN (SELECT logical_id FROM arriving WHERE dated_from > seen_at)));
+    WHERE NOT arrives OR logical_id IN (SELECT logical_id FROM arriving WHERE dated_from > seen_at)))
+UNION
+-- An edge is visible only where its ends are.
+SELECT tenant_id, version, logical_id, kind, 'changed', source, from_id, to_id FROM rag.records
+WHERE tenant_id = %(tenant)s AND valid_to IS NULL AND EXISTS (TABLE differing)
+  AND (from_id = ANY (ARRAY(SELECT logical_id FROM differing)) OR to_id = ANY (ARRAY(SELECT logical_id FROM differing)));
 
 -- name: refresh_unchanged
 -- A row that is now in another file, or whose dates were not read before, stays the same version.

@@ -94,7 +94,8 @@ SELECT count(*) AS chunks, coalesce(sum(length(content)) FILTER (WHERE embedding
 FROM due;
 
 -- name: mark_published
-UPDATE rag.chunked SET published = true WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]);
+UPDATE rag.chunked SET published = logical_id = ANY (%(complete)s::text[]), publication = nextval('rag.publications')
+WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]);
 
 -- name: mark_unpublished
 UPDATE rag.chunked SET published = false WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]);

@@ -58,7 +58,9 @@ def test_a_suppressed_row_stays_out(project):
     project.kb.erase("p_quokka", suppress=True)
     project.write("t.csv", "id,pet\nquokka,3\nvole,4\n")
     assert project.sync().changed == 1
-    assert tables_holding(project, "quokka") == []
+    # The feed keeps the id, and nothing else, to tell its consumers what to erase.
+    assert tables_holding(project, "quokka") == ["rag.changes"]
+    assert [event.change for event in project.kb.changes() if event.logical_id == "p_quokka"] == ["erased"]
 
 
 def test_pruning_drops_closed_versions_and_refuses_their_dates(project, private):

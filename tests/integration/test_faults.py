@@ -258,7 +258,8 @@ def test_a_past_search_between_two_stages_cites_the_version_that_it_quotes(proje
             seen += [
                 (hit.version, hit.content) for hit in project.kb.search("apples pears", as_of="2999-01-01")
             ]
-    assert seen == [(1, "Apples.")] * 5 + [(2, "Pears.")] * 2
+    before = list(STAGES).index("chunks")
+    assert seen == [(1, "Apples.")] * before + [(2, "Pears.")] * (len(seen) - before)
 
 
 def test_a_sync_that_ended_with_failures_has_still_used_its_time(project):

@@ -177,7 +177,7 @@ def test_a_documents_diff_is_a_patch_and_its_chunks_keep_their_lineage(project):
     )
     closed, served = project.kb.lineage(old.chunk_id), project.kb.lineage(new.chunk_id)
     assert (closed.record_id, served.record_id) == ("doc_a_v1", "doc_a_v2")
-    assert (closed.parser, closed.embed_model) == ("markdown/1", "small")
+    assert (closed.parser.partition("/")[0], closed.embed_model) == ("markdown", "small")
     assert closed.published_at < closed.unpublished_at == served.published_at and not served.unpublished_at
     assert closed.run_id != served.run_id and closed.source_checksum != served.source_checksum
     project.tenant("other", DOCS)

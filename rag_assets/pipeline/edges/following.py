@@ -25,7 +25,7 @@ def follow_changes(run: Run, source: Source, finder: EdgeFinder, after: int | No
     changed: Iterable[ChangedVersion]
     if after is None:
         if stranded := edges.stranded_asserters(db, source=name, parsers=[finder.parser]):
-            _merge(run, source, finder, [], dict.fromkeys(stranded, run.at))
+            merge_edges(run, source, finder.parser, [], dict.fromkeys(stranded, run.at))
         changed = edges.latest_versions(db, source=name, at=run.at)
     else:
         changed = edges.changed_versions(db, source=name, after=after)
@@ -42,11 +42,11 @@ def follow_changes(run: Run, source: Source, finder: EdgeFinder, after: int | No
             )
             found = finder.edges_of(records, [version.logical_id for version in page if version.ended])
             staged = [staged_edge(edge, {})._replace(seen_at=times[edge.from_id]) for edge in found]
-            _merge(run, source, finder, staged, times)
+            merge_edges(run, source, finder.parser, staged, times)
 
 
-def _merge(
-    run: Run, source: Source, finder: EdgeFinder, staged: list[StagedRecord], times: dict[str, datetime]
+def merge_edges(
+    run: Run, source: Source, parser: str, staged: list[StagedRecord], times: dict[str, datetime]
 ) -> None:
     """`times` says when each record changed. Those of its edges that are not staged close then."""
     had_edges = run.source_states()[source.name].open_records.get("edge")
@@ -55,9 +55,9 @@ def _merge(
     merge = Merge(run, source, ["edge"])
     # The guard has already passed the records that assert them.
     merge.scope.guarded = False
-    merge.stage(staged, None, None, finder.parser)
+    merge.stage(staged, None, None, parser)
     if had_edges:
         steps.stage_lapsed_edges(
-            run.db, source=source.name, ids=list(times), times=list(times.values()), parsers=[finder.parser]
+            run.db, source=source.name, ids=list(times), times=list(times.values()), parsers=[parser]
         )
-    merge.apply(max(times.values()))
+    merge.apply(max([*times.values(), *(edge.seen_at for edge in staged if edge.seen_at)]))

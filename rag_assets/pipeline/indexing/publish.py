@@ -34,9 +34,8 @@ def publish(run: Run, model: Model, ids: list[str]) -> None:
             rejected=list(rejected),
             run_id=run.id,
         )
-        steps.mark_published(
-            db, ids=[record.logical_id for record in ready if _is_complete(record, rejected)]
-        )
+        complete = [record.logical_id for record in ready if _is_complete(record, rejected)]
+        steps.mark_published(db, ids=[record.logical_id for record in ready], complete=complete)
     run.tallies["served_chunks"].counts.update(
         published_records=len(ready), published_chunks=added.chunks, published_characters=added.characters
     )

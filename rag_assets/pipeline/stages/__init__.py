@@ -1,5 +1,6 @@
 """The stages in the order in which they run, under the names of the assets that they make."""
 
+from rag_assets.config.settings import Project
 from rag_assets.pipeline.stage import Stage
 from rag_assets.registry import Registry
 
@@ -11,6 +12,7 @@ STAGES = Registry[Stage](
         "document_records": "document_records:STAGE",
         "structured_records": "structured_records:STAGE",
         "graph_nodes": "graph_nodes:STAGE",
+        "mention_edges": "mention_edges:STAGE",
         "graph_edges": "graph_edges:STAGE",
         "chunks": "chunks:STAGE",
         "embeddings": "embeddings:STAGE",
@@ -19,3 +21,14 @@ STAGES = Registry[Stage](
         "search_index": "search_index:STAGE",
     },
 )
+
+
+def stages_of(project: Project) -> dict[str, Stage]:
+    """Those above, and then one for each target."""
+    stages = {name: STAGES.load(name) for name in STAGES}
+    for settings in project.targets:
+        from rag_assets.pipeline.stages.target import stage_for
+
+        name = f"target_{settings.name.replace('-', '_')}"
+        stages[name] = stage_for(name, settings)
+    return stages

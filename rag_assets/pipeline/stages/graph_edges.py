@@ -63,8 +63,8 @@ def _no_dangling_edges(run: Run) -> CheckResult:
 
 
 STAGE = Stage(
-    "Every version of every edge: from graph files, table columns and links between documents.",
-    inputs=("document_records", "structured_records", "graph_nodes"),
+    "Every version of every edge: from graph files, table columns, links and mentions.",
+    inputs=("document_records", "structured_records", "graph_nodes", "mention_edges"),
     work=_derive_edges,
     summarize=_summarize,
     is_outstanding=lambda run: bool(_behind(run, StageProgress(run, "graph_edges"))),

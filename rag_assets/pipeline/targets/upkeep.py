@@ -1,0 +1,53 @@
+"""What `verify`, `erase` and `remove` do about targets."""
+
+import logging
+from collections.abc import Iterator
+
+from rag_assets.deployment import Deployment
+from rag_assets.errors import TargetUnavailable
+from rag_assets.models import Violation
+from rag_assets.pipeline.targets.follower import Follower
+from rag_assets.store.database import Database
+from rag_assets.store.queries import tenants
+
+log = logging.getLogger(__name__)
+
+MOST_VIOLATIONS = 1000
+
+
+def target_violations(deployment: Deployment, db: Database) -> Iterator[Violation]:
+    for tenant, name, follower in _followers(deployment, db):
+        check = f"target {name}"
+        try:
+            for logical_id in follower.differences()[:MOST_VIOLATIONS]:
+                problem = "differs in the target. `sync --full` sends it again"
+                yield Violation(tenant=tenant, check=check, logical_id=logical_id, problem=problem)
+        except TargetUnavailable as error:
+            yield Violation(tenant=tenant, check=check, logical_id=None, problem=str(error))
+
+
+def pass_on_erasure(deployment: Deployment, db: Database) -> None:
+    """At once if a target can be reached, and else by the next sync."""
+    for _, _, follower in _followers(deployment, db):
+        try:
+            if follower.position():
+                follower.catch_up()
+        except TargetUnavailable as error:
+            tenants.mark_outstanding(db)
+            log.warning("The erasure has not reached every target yet. %s", error)
+
+
+def clear_targets(deployment: Deployment, db: Database) -> None:
+    """Before a tenant is removed, since nothing would be left to tell the targets afterwards."""
+    for _, name, follower in _followers(deployment, db):
+        try:
+            follower.clear()
+        except TargetUnavailable as error:
+            remedy = f"To remove the tenant and leave its data in {name}, first take {name} out of `targets`."
+            raise TargetUnavailable(f"The tenant was not removed. {error} {remedy}") from None
+
+
+def _followers(deployment: Deployment, db: Database) -> Iterator[tuple[str, str, Follower]]:
+    if state := tenants.tenant_state(db):
+        for settings in deployment.project.targets:
+            yield state.name, settings.name, Follower(db, state.name, settings, deployment.folder)
