@@ -254,6 +254,10 @@ def test_an_exported_table_reads_the_same_however_it_was_saved(name, data):
     assert parse(name, data).content == "| Item | Price |\n| --- | --- |\n| Rope | 1,5 |"
 
 
+def test_a_row_that_ends_in_empty_cells_keeps_them():
+    assert parse("a.tsv", "Item\tNote\nTar\t\n").content.endswith("| Tar |  |")
+
+
 WHOLE = {
     "a.pptx": lambda: saved(deck("Plan")),
     "a.odt": lambda: opendocument("text", OPEN_SENTENCE),

@@ -21,6 +21,12 @@ def pipe_table(rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
+def padded(rows: list[list[str]]) -> list[list[str]]:
+    """Some programs leave out the empty cells at the end of a row."""
+    width = max(map(len, rows), default=0)
+    return [row + [""] * (width - len(row)) for row in rows]
+
+
 def cell_text(blocks: Iterable[str]) -> str:
     """Blocks on one line. A nested table's cells are joined by commas, and its rows by semicolons."""
     return " ".join(filter(None, map(_flattened, blocks)))

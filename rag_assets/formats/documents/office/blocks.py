@@ -11,7 +11,7 @@ import anydoc
 
 from rag_assets.errors import InputError
 from rag_assets.formats.documents.characters import one_line
-from rag_assets.formats.documents.pipe_tables import cell_text, pipe_table
+from rag_assets.formats.documents.pipe_tables import cell_text, padded, pipe_table
 from rag_assets.formats.documents.prose import fenced
 from rag_assets.formats.documents.runs import Position, Run, joined
 from rag_assets.formats.documents.word.numbering import written_number
@@ -109,8 +109,7 @@ class Writer:
                     row.append(cell_text(self.blocks(slot.cell.blocks)))
                 else:
                     row.append(rows[slot.origin_row or 0][column] if slot.origin_col == column else "")
-        width = max(map(len, rows), default=0)
-        return [row + [""] * (width - len(row)) for row in rows]
+        return padded(rows)
 
 
 def _position(style: anydoc.Style | None) -> Position:

@@ -5,6 +5,7 @@ from tempfile import NamedTemporaryFile
 
 from rag_assets.formats.documents.characters import decode, one_line
 from rag_assets.formats.documents.options import ParseOptions
+from rag_assets.formats.documents.pipe_tables import padded
 from rag_assets.formats.documents.sheets import sheet_blocks
 from rag_assets.formats.tables.delimited import DELIMITERS, choose_delimiter, split_rows
 from rag_assets.parsed import ParsedDocument
@@ -17,7 +18,7 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
         delimiter = choose_delimiter(path, f"a{options.suffix}", None, _is_cleanly_split)
         lines = split_rows(path, None, delimiter)
         rows = [[one_line(cell).replace("|", r"\|") for cell in line.cells] for line in lines]
-    return ParsedDocument("\n\n".join(sheet_blocks(rows)), "csv")
+    return ParsedDocument("\n\n".join(sheet_blocks(padded(rows))), "csv")
 
 
 def _is_cleanly_split(cells: list[str]) -> bool:
