@@ -12,15 +12,17 @@ DECLARE
     shortlist uuid[];
     best rag.ranked[];
 BEGIN
-    IF s.records IS NULL OR (
-        SELECT sum(chunks) > 10000 FROM rag.chunked WHERE tenant_id = s.tenant AND logical_id = ANY (s.records)
-    ) THEN
-        near := rag.ask_index(s.tenant, probe, breadth);
-        IF thinned OR s.as_of IS NOT NULL THEN
-            shortlist := (SELECT array_agg(chunk_id) FROM unnest(near));
-        ELSIF cardinality(near) >= wanted THEN
+    IF NOT thinned AND s.as_of IS NULL THEN
+        -- More than are wanted, so that scoring at full precision can mend the order, and a crowd shows.
+        near := rag.ask_index(s.tenant, probe, breadth, greatest(wanted + 20, 60));
+        IF cardinality(near) >= wanted THEN
             RETURN near[:wanted];
         END IF;
+    ELSIF s.records IS NULL OR (
+        SELECT sum(chunks) > 10000 FROM rag.chunked WHERE tenant_id = s.tenant AND logical_id = ANY (s.records)
+    ) THEN
+        near := rag.ask_index(s.tenant, probe, breadth, breadth);
+        shortlist := (SELECT array_agg(chunk_id) FROM unnest(near));
     END IF;
     -- The shortlist speaks only for what scores as well as its last. If too little of that passes, scan.
     LOOP
@@ -246,11 +248,13 @@ END $$;
 
 CREATE TYPE rag.placed AS (chunk_id uuid, score float8, logical_id text COLLATE "C", via text COLLATE "C");
 
--- The visible edges that were valid at the search's time.
-CREATE FUNCTION rag.edges_at(s rag.scope) RETURNS TABLE (from_id text, to_id text)
+CREATE TYPE rag.edge AS (from_id text COLLATE "C", to_id text COLLATE "C");
+
+-- The visible edges that were valid at the search's time. With <> the planner might scan the other end's index.
+CREATE FUNCTION rag.edges_at(s rag.scope) RETURNS SETOF rag.edge
 LANGUAGE sql STABLE AS $$
     SELECT from_id, to_id FROM rag.visible_records
-    WHERE tenant_id = s.tenant AND from_id <> to_id AND (s.known_at IS NULL OR recorded_at <= s.known_at)
+    WHERE tenant_id = s.tenant AND from_id IS DISTINCT FROM to_id AND (s.known_at IS NULL OR recorded_at <= s.known_at)
       AND (s.as_of IS NULL OR valid_from <= s.as_of)
       AND (valid_to IS NULL OR valid_to > s.as_of OR closed_at > s.known_at)
 $$;
