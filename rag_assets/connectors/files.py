@@ -13,13 +13,10 @@ from rag_assets.config.sources import DocumentSource, Source, TableSource
 from rag_assets.connectors.base import Connector, Content, Context, Item, Listing, Scan, Skipped
 from rag_assets.connectors.stores import FileInfo, FileStore, is_local, open_store
 from rag_assets.connectors.stores.base import selector
-from rag_assets.digests import digest
 from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.formats import documents, graphs, tables
 from rag_assets.parsed import Entry, Json
 
-# An index entry of Postgres holds about 2,700.
-LONGEST_PATH_BYTES = 2000
 MOST_SKIPPED_TYPES = 30
 
 
@@ -96,9 +93,6 @@ class FileConnector(Connector):
 
     def _identify(self, path: str, location: bytes, file: FileInfo, before: Item | None) -> Item:
         parser = self._parser_for(path) or ""
-        if len(location) * 4 > LONGEST_PATH_BYTES and len(path.encode()) > LONGEST_PATH_BYTES:
-            too_long = f"Its path is longer than {LONGEST_PATH_BYTES:,} bytes. Shorten it."
-            return Item(f"{path[:150]}…{digest(path)[:8]}…{path[-150:]}", "", parser, unreadable=too_long)
         problem = file.problem
         if file.size > self._largest_mb * 2**20:
             remedy = f"Split it, or raise `limits.{self._size_setting}`."

@@ -307,3 +307,19 @@ def test_a_web_page_named_xls_says_so(tmp_path):
     (path := tmp_path / "export.xls").write_text("<table><tr><td>id</td></tr></table>")
     with pytest.raises(InputError, match="web page"):
         read(path)
+
+
+def test_an_old_workbooks_formats_count_too(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Data")
+    cells = {
+        "id": (7, "000"),
+        "rate": (0.075, "0.0%"),
+        "at": (datetime(2025, 6, 1, 8, 15), "yyyy-mm-dd hh:mm"),
+    }
+    for column, (heading, (value, number_format)) in enumerate(cells.items()):
+        sheet.write(0, column, heading)
+        sheet.write(1, column, value, xlwt.easyxf(num_format_str=number_format))
+    book.save(tmp_path / "book.xls")
+    expected = {"id": "007", "rate": 0.075, "at": "2025-06-01T08:15:00"}
+    assert read(tmp_path / "book.xls") == [(2, ("007",), expected, {"rate": "7.5%"})]

@@ -1,15 +1,22 @@
-"""A number as a spreadsheet shows it, where its format adds a percent sign, a currency or a unit."""
+"""What Excel's number formats add to a value: leading zeros, a percent sign, a currency or a unit."""
 
+import math
 import re
+from datetime import datetime, time
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
 from typing import NamedTuple
+
+from openpyxl.styles.numbers import is_datetime
+
+from rag_assets.formats.tables.sheets import Cell, Value
 
 TOKEN = re.compile(
     r'"[^"]*"|\[[^\]]*\]|[\\_*].|General|[#0?][#0?,]*(?:\.[#0?]*,*)?|\.[#0?]+|.', re.IGNORECASE
 )
 # [$€-407] is a currency and its locale. Other brackets hold colours and conditions.
 CURRENCY = re.compile(r"\[\$([^\]-]*)")
+ZERO_PADDED = re.compile("00+")
 WIDE_ENOUGH = Context(prec=700, rounding=ROUND_HALF_UP)
 
 
@@ -20,11 +27,25 @@ class Section(NamedTuple):
     percents: int
 
 
+def formatted(value: Value, number_format: str, mark: str) -> Cell:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        if ZERO_PADDED.fullmatch(number_format) and value % 1 == 0:
+            return Cell(str(int(value)).zfill(len(number_format)))
+        return Cell(value, displayed(value, number_format, mark))
+    if (
+        isinstance(value, datetime)
+        and value.time() == time()
+        and is_datetime(number_format.lower()) == "date"
+    ):
+        return Cell(value.date())
+    return Cell(value)
+
+
 def displayed(number: float, number_format: str, mark: str) -> str | None:
     """None where the format says nothing that the number does not."""
     sections = _sections(number_format)
     own_sign = number < 0 and len(sections) > 1
-    if not sections or not (section := sections[own_sign]):
+    if not (sections and math.isfinite(number)) or not (section := sections[own_sign]):
         return None
     amount = Decimal(repr(abs(number))).scaleb(2 * section.percents)
     digits = _digits(amount, section.digits)

@@ -1,4 +1,4 @@
-"""OpenDocument spreadsheets, as a stream. calamine would lose their merged cells and displayed text."""
+"""OpenDocument spreadsheets, as a stream, with their merged cells and displayed text."""
 
 import re
 from collections.abc import Iterator

@@ -3,18 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from io import StringIO
 from pathlib import Path
 from zipfile import is_zipfile
 
-from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+import xlrd
+from openpyxl.styles.numbers import is_timedelta_format
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
 from rag_assets.config.settings import Limits
 from rag_assets.config.sources import TableSource
 from rag_assets.errors import InputError
 from rag_assets.formats.tables import READERS
 from rag_assets.formats.tables.limits import check_size
+from rag_assets.formats.tables.number_formats import formatted
 from rag_assets.formats.tables.sheets import Cell, Merge, Sheet, SheetRow
-from rag_assets.formats.tables.workbook import OLE_SIGNATURE, damaged, read_workbook
+from rag_assets.formats.tables.workbook import OLE_SIGNATURE, read_workbook
 from rag_assets.parsed import BadRow, Json, Row
 
 
@@ -26,7 +30,7 @@ def read(
     if is_xls:
         # It is read whole.
         check_size(path, limits, "max_document_mb")
-        return read_workbook(partial(_open_sheets, path), source, remembered)
+        return read_workbook(partial(_open_sheets, path, source.decimal or "."), source, remembered)
     if is_zipfile(path):
         return READERS.load("xlsx")(path, name, source, limits, remembered)
     raise InputError(
@@ -36,36 +40,44 @@ def read(
 
 
 @contextmanager
-def _open_sheets(path: Path) -> Iterator[list[Sheet]]:
+def _open_sheets(path: Path, mark: str) -> Iterator[list[Sheet]]:
     try:
-        with path.open("rb") as file:
-            workbook = CalamineWorkbook.from_filelike(file)
-        yield [
-            Sheet(
-                about.name,
-                about.visible == SheetVisibleEnum.Visible,
-                partial(_rows, sheet),
-                partial(_merges, sheet),
-            )
-            for about in workbook.sheets_metadata
-            if about.typ == SheetTypeEnum.WorkSheet
-            for sheet in [workbook.get_sheet_by_name(about.name)]
-        ]
-    except PasswordError:
-        raise InputError("The workbook is encrypted. Save it with no password.") from None
-    except BaseException as error:
-        # calamine's panic at a damaged file is no Exception, and its class cannot be imported.
-        if type(error).__name__ == "PanicException":
-            raise damaged() from None
-        raise
+        book = xlrd.open_workbook(
+            file_contents=path.read_bytes(), formatting_info=True, ragged_rows=True, logfile=StringIO()
+        )
+    except xlrd.XLRDError:
+        raise InputError("The workbook is encrypted or damaged. Save it as .xlsx with no password.") from None
+    yield [
+        Sheet(sheet.name, not sheet.visibility, partial(_rows, sheet, mark), partial(_merges, sheet))
+        for sheet in book.sheets()
+    ]
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[SheetRow]:
-    for number, row in enumerate(sheet.to_python(skip_empty_area=False), 1):
-        if cells := {column: Cell(value) for column, value in enumerate(row) if str(value).strip()}:
-            yield SheetRow(number, cells)
+def _rows(sheet: xlrd.sheet.Sheet, mark: str) -> Iterator[SheetRow]:
+    for number, row in enumerate(sheet.get_rows(), 1):
+        filled = [(column, cell) for column, cell in enumerate(row) if str(cell.value).strip()]
+        if filled:
+            yield SheetRow(number, {column: _cell(cell, sheet.book, mark) for column, cell in filled})
 
 
-def _merges(sheet: CalamineSheet) -> Iterator[Merge]:
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
-        yield Merge(top + 1, left, bottom + 1, right)
+def _cell(cell: xlrd.sheet.Cell, book: xlrd.Book, mark: str) -> Cell:
+    if cell.ctype == xlrd.XL_CELL_TEXT:
+        return Cell(cell.value)
+    if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+        return Cell(bool(cell.value))
+    if cell.ctype == xlrd.XL_CELL_ERROR:
+        return Cell(xlrd.error_text_from_code.get(cell.value, "#VALUE!"))
+    style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+    number_format, value = (style and style.format_str) or "General", cell.value
+    if cell.ctype == xlrd.XL_CELL_DATE:
+        epoch = MAC_EPOCH if book.datemode else WINDOWS_EPOCH
+        try:
+            value = from_excel(value, epoch, is_timedelta_format(number_format))
+        except (OverflowError, ValueError):
+            return Cell("#VALUE!")
+    return formatted(value, number_format, mark)
+
+
+def _merges(sheet: xlrd.sheet.Sheet) -> Iterator[Merge]:
+    for top, below, left, beyond in sheet.merged_cells:
+        yield Merge(top + 1, left, below, beyond - 1)

@@ -4,7 +4,6 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, time
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -12,7 +11,6 @@ from zipfile import ZipFile
 
 from openpyxl import load_workbook
 from openpyxl.cell.read_only import ReadOnlyCell
-from openpyxl.styles.numbers import is_datetime
 from openpyxl.utils.cell import column_index_from_string
 from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
@@ -20,12 +18,11 @@ from rag_assets.config.settings import Limits
 from rag_assets.config.sources import TableSource
 from rag_assets.errors import InputError
 from rag_assets.formats.tables.limits import MEGABYTE, check_unpacked_size
-from rag_assets.formats.tables.number_formats import displayed
+from rag_assets.formats.tables.number_formats import formatted
 from rag_assets.formats.tables.sheets import Cell, Merge, Sheet, SheetRow, Value
 from rag_assets.formats.tables.workbook import OLE_SIGNATURE, read_workbook
 from rag_assets.parsed import BadRow, Json, Row
 
-ZERO_PADDED = re.compile("00+")
 MERGE_TAG = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})["']\s*/?>""")
 LONGEST_MERGE_TAG = 200
 
@@ -72,18 +69,7 @@ def _cell(cell: ReadOnlyCell, mark: str) -> Cell | None:
     value = cast(Value | None, cell.value)
     if value is None or isinstance(value, str):
         return Cell(value) if value and value.strip() else None
-    number_format = cell.number_format or ""
-    if type(value) is int and ZERO_PADDED.fullmatch(number_format):
-        return Cell(str(value).zfill(len(number_format)))
-    if type(value) is int or type(value) is float:
-        return Cell(value, displayed(value, number_format, mark))
-    if (
-        isinstance(value, datetime)
-        and value.time() == time()
-        and is_datetime(number_format.lower()) == "date"
-    ):
-        return Cell(value.date())
-    return Cell(value)
+    return formatted(value, cell.number_format or "", mark)
 
 
 def _merges(sheet: ReadOnlyWorksheet) -> Iterator[Merge]:
