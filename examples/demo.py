@@ -7,12 +7,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 HERE = Path(__file__).parent
 FOLDER = Path(sys.argv[1] if sys.argv[1:] else HERE.parent / ".demo").resolve()
 PROGRAM = Path(sys.executable).with_name("rag-assets")
 QUESTION = 'search "who approves a large refund?" --tenant acme -k 1'
+MEALS = 'search "how much for meals?" --tenant acme -k 1'
 
 
 def run(arguments: str) -> None:
@@ -33,11 +35,18 @@ def main() -> None:
     shutil.copytree(HERE / "sample", FOLDER)
     try:
         run("sync --at 2025-01-01")
+        before_the_edits = datetime.now(UTC).isoformat()
         edit("acme/policies/refunds.md", "€200", "€500")
         edit("acme/budgets.csv", "98000.5", "115000")
+        edit("acme/allowances/meals.md", "€40", "€45")
+        edit("acme/allowances/meals.md", "2025-01-01", "2025-03-01")
         run("sync")
         run(QUESTION)
         run(f"{QUESTION} --as-of 2025-06-01")
+        print("\n# The allowance was corrected today, with effect from March 2025. What was true that June?")
+        run(f"{MEALS} --as-of 2025-06-01")
+        print("\n# And what did the knowledge base say about that June before the correction?")
+        run(f"{MEALS} --as-of 2025-06-01 --known-at {before_the_edits}")
         run('search "aprovacao de reembolsos" --tenant globex -k 1')
         run("diff --tenant acme --from 2025-06-01")
         run("history budget_team_finance_2026Q1 --tenant acme")

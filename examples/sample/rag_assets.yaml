@@ -2,6 +2,7 @@ tenants:
   acme:
     sources:
       - {name: policies, kind: documents, path: acme/policies, tags: [policy]}
+      - {name: allowances, kind: documents, path: acme/allowances, valid_from: effective}
       - name: budgets
         kind: table
         path: acme/budgets.csv
@@ -15,3 +16,4 @@ tenants:
     language: portuguese
     sources:
       - {name: handbook, kind: documents, path: globex/handbook}
+      - {name: uploads, kind: documents, push: true}

@@ -181,7 +181,12 @@ def test_a_token_pushes_to_its_own_sources(project):
             (client.put(rows, json=[{"id": 3}] * 10_001), 422, "10000"),
         ]:
             assert (reply.status_code, remedy in reply.json()["error"]) == (status, True), reply.text
-        assert stored() == {"web/a": "Otters", "voles": "Voles", "ticket_1": {"id": "1"}, "ticket_2": {"id": "2"}}
+        assert stored() == {
+            "web/a": "Otters",
+            "voles": "Voles",
+            "ticket_1": {"id": "1"},
+            "ticket_2": {"id": "2"},
+        }
 
         client.request("DELETE", rows, json=[{"id": 1}]).raise_for_status()
         client.put(

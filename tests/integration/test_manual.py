@@ -6,13 +6,16 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import psycopg
 import pytest
 import yaml
 
 from rag_assets.cli.arguments import build_parser
-from rag_assets.config.settings import Tenant
+from rag_assets.config.settings import Limits, Project, Tenant
+from rag_assets.config.sources import Source
+from rag_assets.config.targets import TargetSettings
 from rag_assets.config.tenants import discovered_tenant
 from rag_assets.deployment import Deployment
 from rag_assets.store import embedded
@@ -40,6 +43,7 @@ def test_the_demo_runs_and_so_do_the_examples_on_its_data(tmp_path):
     folder = tmp_path / "demo"
     printed = run([sys.executable, ROOT / "examples/demo.py", folder], tmp_path)
     assert re.search("doc_refunds_v2.*€500.*doc_refunds_v1.*€200", printed, re.DOTALL)
+    assert re.search("doc_meals_v2.*€45.*--known-at.*doc_meals_v1.*€40", printed, re.DOTALL)
     url = embedded.ensure_running(folder / ".rag_assets")
     try:
         (folder / "questions.jsonl").write_text(blocks("json")[0])
@@ -83,6 +87,35 @@ def test_the_readmes_first_commands_work(tmp_path):
         assert "refunds.md" in run(["sh", "-ec", "\n".join(commands)], tmp_path)
     finally:
         embedded.stop(tmp_path / ".rag_assets")
+
+
+def test_the_tutorial_prints_what_it_says(tmp_path):
+    page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    steps = re.findall(r"^```sh\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", page, re.DOTALL | re.MULTILINE)
+    try:
+        for commands, shown in steps:
+            if not re.search("^(pip|rag-assets (dev|serve))", commands, re.MULTILINE):
+                printed = run(["sh", "-ec", commands], tmp_path)
+                assert [part for part in re.split("[…\n]", shown) if part.strip() not in printed] == [], (
+                    printed
+                )
+    finally:
+        embedded.stop(tmp_path / ".rag_assets")
+
+
+def test_the_reference_names_every_command_flag_and_setting():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    arguments = (ROOT / "rag_assets/cli/arguments.py").read_text(encoding="utf-8")
+    commands = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    named = re.findall(r'"(--[a-z-]+)"', arguments) + re.findall(r'Command\(\s*\w+, "([a-z-]+)"', arguments)
+    assert [name for name in named if not re.search(rf"{name}\b", commands)] == []
+    sections = [Project, Tenant, Limits, *get_args(Source), *get_args(TargetSettings)]
+    assert [
+        key
+        for section in sections
+        for key in section.model_fields
+        if not re.search(rf"[`.]{key}[`:.]", manual)
+    ] == []
 
 
 def test_every_command_in_the_manual_is_valid():

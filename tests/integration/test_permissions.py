@@ -142,7 +142,10 @@ def read_everything(viewer, marks, chunks, folder):
                 mode,
                 viewer.search("common words", "acme", mode=mode, k=50, as_of=as_of, expand=True, context=1),
             )
-        yield "neighbors", [n for mark in marks[::3] for n in viewer.neighbors(mark, "acme", depth=2, as_of=as_of)]
+        yield (
+            "neighbors",
+            [n for mark in marks[::3] for n in viewer.neighbors(mark, "acme", depth=2, as_of=as_of)],
+        )
     yield "history", [version for mark in marks for version in viewer.history(mark, "acme")]
     yield "diff", viewer.diff(None, "acme", start="2020-06-01")
     yield "changes", viewer.changes("acme")
