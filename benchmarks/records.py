@@ -14,8 +14,8 @@ from tests.support.project import Project
 ORDERS = {"name": "orders", "kind": "table", "path": "orders.csv", "entity_type": "order", "key": "id"}
 
 
-def sync_orders(project: Project, rows: int, refunded_one_in: int | None = None) -> Cost:
-    project.tenant("acme", ORDERS)
+def sync_orders(project: Project, rows: int, refunded_one_in: int | None = None, **settings: str) -> Cost:
+    project.tenant("acme", ORDERS | settings)
     with (project.folder / "orders.csv").open("w") as file:
         file.write("id,customer,country,placed,amount,state\n")
         for n in range(rows):
@@ -40,6 +40,13 @@ def measure_table(figures: Figures) -> None:
         figures.add("versions that it closed or wrote", written, most=20_000)
 
 
+def measure_dated_table(figures: Figures) -> None:
+    with new_project() as project:
+        project.run("db", "migrate")
+        cost = sync_orders(project, 1_000_000, valid_from="placed")
+        figures.add("a million rows with their own dates, rows/s", 1_000_000 / cost.seconds, least=25_000)
+
+
 def measure_graph(figures: Figures, folder: Path) -> None:
     with new_project() as project:
         project.tenant("acme", {"name": "graph", "kind": "graph", "path": str(folder.resolve())})
@@ -59,5 +66,6 @@ def measure_graph(figures: Figures, folder: Path) -> None:
 if __name__ == "__main__":
     figures = Figures()
     measure_table(figures)
+    measure_dated_table(figures)
     measure_graph(figures, Path(sys.argv[1]))
     sys.exit(figures.missed)
