@@ -125,7 +125,7 @@ class KnowledgeBase(Viewer):
         with self._writer(tenant) as db:
             unknown = isinstance(entry.settings, BrokenTenant)
             removed = erasure.erase(db, as_text(logical_id), suppress, None if unknown else sources)
-            upkeep.pass_on_erasure(self._configured(), db)
+            upkeep.update_targets(self._configured(), db)
             return removed
 
     def prune(self, tenant: TenantName = None, *, before: Time) -> Removed:
@@ -139,7 +139,7 @@ class KnowledgeBase(Viewer):
                 upkeep.clear_targets(self._configured(), db)
                 return erasure.remove_tenant(db)
             removed = erasure.remove_source(db, source)
-            upkeep.pass_on_erasure(self._configured(), db)
+            upkeep.update_targets(self._configured(), db)
             return removed
 
     def verify(self, tenant: TenantName = None) -> Verification:

@@ -23,6 +23,17 @@ class MistypedSettings(UsageError):
 def for_each_tenant(
     deployment: Deployment, name: str | None, sync: Callable[[Tenant], TenantReport]
 ) -> SyncReport:
+    if not deployment.project.targets:
+        return _sync_each(deployment, name, sync)
+    from rag_assets.pipeline.targets.upkeep import following_a_model_swap
+
+    with following_a_model_swap(deployment):
+        return _sync_each(deployment, name, sync)
+
+
+def _sync_each(
+    deployment: Deployment, name: str | None, sync: Callable[[Tenant], TenantReport]
+) -> SyncReport:
     tenants = deployment.tenants()
     if name is not None:
         tenants = {name: tenants.get(name) or deployment.tenant(name)}

@@ -8,7 +8,7 @@ STEPS = """
 import dataclasses, os
 from rag_assets.plugins import Document
 
-def mask(item, word="hunter2", put="***"):
+def mask(item, word="hunter2", put="XXX"):
     if "explode" in repr(item):
         raise ValueError(repr(item))
     if isinstance(item, dict):
@@ -50,14 +50,14 @@ def test_what_a_transform_takes_out_is_neither_stored_nor_embedded(project):
     report = project.sync(failing=True)
     assert [failure.path for failure in report.failures] == ["b.md", "people.csv"]
     assert "steps:mask raised ValueError at line 7" in report.failures[0].reason
-    assert {record.logical_id for record in project.kb.records()} == {"a", "person_***"}
-    assert project.kb.history("a")[0].title == "The word is ***"
-    assert tables_that_hold(project, "hunter2") == [] != tables_that_hold(project, "***")
+    assert {record.logical_id for record in project.kb.records()} == {"a", "person_XXX"}
+    assert project.kb.history("a")[0].title == "The word is XXX"
+    assert tables_that_hold(project, "hunter2") == [] != tables_that_hold(project, "XXX")
 
 
 def test_a_changed_module_options_or_version_runs_it_again_and_a_failure_keeps_the_last_version(project):
     project.write("docs/a.md", "The word is hunter2.")
-    for hook, expected in [({}, "***"), ({"options": {"put": "###"}}, "###")]:
+    for hook, expected in [({}, "XXX"), ({"options": {"put": "###"}}, "###")]:
         project.tenant("acme", DOCS | {"transforms": [{"function": "steps:mask"} | hook]})
         project.sync()
         assert project.serves(expected)

@@ -44,6 +44,9 @@ class Follower:
         saved = targets.position_of(self._db, target=self._name)
         return saved if saved and saved.recipe == self.recipe else None
 
+    def has_started(self) -> bool:
+        return targets.position_of(self._db, target=self._name) is not None
+
     def is_behind(self) -> bool:
         return (position := self.position()) is None or bool(self._pending(position, limit=1))
 
@@ -74,7 +77,7 @@ class Follower:
             return sorted(set(self._differences()) - self._pending(position, limit=None))
 
     def clear(self) -> None:
-        if targets.position_of(self._db, target=self._name):
+        if self.has_started():
             with self._opened(for_writing=True):
                 self._start_afresh()
 

@@ -1,14 +1,16 @@
-"""What `verify`, `erase` and `remove` do about targets."""
+"""What is done about targets outside their stage: by `verify`, `erase` and `remove`, and after a model swap."""
 
 import logging
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rag_assets.deployment import Deployment
 from rag_assets.errors import TargetUnavailable
 from rag_assets.models import Violation
+from rag_assets.pipeline.locks import lock_if_idle
 from rag_assets.pipeline.targets.follower import Follower
 from rag_assets.store.database import Database
-from rag_assets.store.queries import tenants
+from rag_assets.store.queries import tenants, vectors
 
 log = logging.getLogger(__name__)
 
@@ -26,15 +28,29 @@ def target_violations(deployment: Deployment, db: Database) -> Iterator[Violatio
             yield Violation(tenant=tenant, check=check, logical_id=None, problem=str(error))
 
 
-def pass_on_erasure(deployment: Deployment, db: Database) -> None:
-    """At once if a target can be reached, and else by the next sync."""
+def update_targets(deployment: Deployment, db: Database) -> None:
+    """Outside a sync, as after an erasure. A target that cannot be reached is left for the next sync."""
     for _, _, follower in _followers(deployment, db):
         try:
-            if follower.position():
+            if follower.has_started():
                 follower.catch_up()
         except TargetUnavailable as error:
             tenants.mark_outstanding(db)
-            log.warning("The erasure has not reached every target yet. %s", error)
+            log.warning("Not every target is up to date yet. %s", error)
+
+
+@contextmanager
+def following_a_model_swap(deployment: Deployment) -> Iterator[None]:
+    """One tenant's sync swaps the model for all, so the targets of those that synced before it are behind."""
+    with deployment.connect() as db:
+        before = vectors.served_model(db)
+    yield
+    with deployment.connect() as connection:
+        if before and before != vectors.served_model(connection):
+            for tenant in tenants.stored_tenants(connection):
+                with lock_if_idle(db := connection.for_tenant(tenant.tenant_id)) as idle:
+                    if idle:
+                        update_targets(deployment, db)
 
 
 def clear_targets(deployment: Deployment, db: Database) -> None:
