@@ -27,7 +27,8 @@ NODES_AT_ONCE = 5000
 LABEL = "RagRecord"
 LARGEST_INTEGER = 2**63 - 1
 
-UNIQUE_KEY = "CREATE CONSTRAINT rag_key IF NOT EXISTS FOR (n:RagRecord) REQUIRE n.rag_key IS UNIQUE"
+# A tenant has one writer at a time, so keys stay unique with no constraint.
+ADD_INDEX = "CREATE INDEX rag_key IF NOT EXISTS FOR (n:RagRecord) ON (n.rag_key)"
 CLEAR = f"MATCH (n:RagRecord {{tenant_id: $tenant}}) WITH n LIMIT {NODES_AT_ONCE} DETACH DELETE n"
 COUNT = "MATCH (n:RagRecord {tenant_id: $tenant}) RETURN count(n) AS nodes"
 NODE = "UNWIND $rows AS row MATCH (n:RagRecord {rag_key: row.rag_key})"
@@ -67,7 +68,7 @@ class Neo4j(Target):
         )
         self._driver.verify_connectivity()
         if for_writing:
-            self._ask(UNIQUE_KEY)
+            self._ask(ADD_INDEX)
 
     def clear(self) -> None:
         while self._ask(COUNT)[0]["nodes"]:

@@ -91,3 +91,38 @@ LEFT JOIN open_records target ON target.logical_id = edge.to_id
 WHERE edge.from_id IS NOT NULL AND (origin.logical_id IS NULL OR target.logical_id IS NULL)
 ORDER BY edge.logical_id
 LIMIT 20;
+
+-- name: review_dangling_edges
+-- The same answer as `dangling_edges`, from looking only at the edges that the feed has touched since last time.
+CREATE TEMP TABLE reviewed ON COMMIT DROP AS
+WITH changed AS MATERIALIZED (
+    SELECT logical_id, kind, change FROM rag.changes
+    WHERE tenant_id = %(tenant)s AND sequence > %(after)s
+), came_or_went AS MATERIALIZED (
+    SELECT ARRAY(SELECT DISTINCT logical_id FROM changed WHERE change <> 'changed' AND %(after)s > 0) AS ids
+)
+SELECT logical_id FROM changed WHERE kind = 'edge'
+UNION
+SELECT logical_id FROM rag.records
+WHERE tenant_id = %(tenant)s AND valid_to IS NULL
+  AND (from_id = ANY ((SELECT ids FROM came_or_went)::text[]) OR to_id = ANY ((SELECT ids FROM came_or_went)::text[]));
+DELETE FROM rag.dangling_edges WHERE tenant_id = %(tenant)s AND logical_id = ANY (ARRAY(TABLE reviewed));
+WITH edges AS MATERIALIZED (
+    SELECT logical_id, from_id, to_id FROM rag.records
+    WHERE tenant_id = %(tenant)s AND logical_id = ANY (ARRAY(TABLE reviewed)) AND valid_to IS NULL AND kind = 'edge'
+), open_ends AS MATERIALIZED (
+    SELECT logical_id FROM rag.records
+    WHERE tenant_id = %(tenant)s AND valid_to IS NULL
+      AND logical_id = ANY (ARRAY(SELECT from_id FROM edges UNION SELECT to_id FROM edges))
+)
+INSERT INTO rag.dangling_edges (tenant_id, logical_id, missing)
+SELECT %(tenant)s, edges.logical_id, CASE WHEN origin.logical_id IS NULL THEN from_id ELSE to_id END
+FROM edges LEFT JOIN open_ends origin ON origin.logical_id = from_id LEFT JOIN open_ends target ON target.logical_id = to_id
+WHERE origin.logical_id IS NULL OR target.logical_id IS NULL;
+UPDATE rag.tenants SET dangling_checked = (SELECT coalesce(max(sequence), 0) FROM rag.changes WHERE tenant_id = %(tenant)s)
+WHERE tenant_id = %(tenant)s;
+SELECT logical_id, missing, count(*) OVER () AS total FROM rag.dangling_edges
+WHERE tenant_id = %(tenant)s ORDER BY logical_id LIMIT 20;
+
+-- name: dangling_checked
+SELECT dangling_checked FROM rag.tenants WHERE tenant_id = %(tenant)s;

@@ -51,6 +51,7 @@ DELETE FROM rag.chunked WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE ch
 DELETE FROM rag.link_names WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
 DELETE FROM rag.parsed_documents WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.ocr_pages WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.dangling_edges WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
 DELETE FROM rag.mentions
 WHERE tenant_id = %(tenant)s AND (logical_id IN (TABLE chosen) OR name IN (
     SELECT name FROM rag.names WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen)));

@@ -4,8 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from rag_assets.deployment import Deployment
 from rag_assets.formats.documents import registry
 from rag_assets.formats.documents.parsers import markdown
+from rag_assets.pipeline.run import Options
+from rag_assets.pipeline.sync import sync_tenant
 from tests.support.documents import lines, pdf
 from tests.support.project import DOCS, FILLER
 
@@ -225,3 +228,16 @@ def test_front_matter_is_read_as_people_type_it(project):
     project.sync()
     (record,) = project.kb.records()
     assert (record.logical_id, record.title, record.tags) == ("refunds", "Refunds: a guide", ["policy"])
+
+
+def test_raising_a_limit_reads_again_only_what_failed(project):
+    project.configure(limits={"max_document_mb": 1})
+    project.write("docs/small.md", "Ferries.")
+    project.write("docs/large.txt", " " * 2**20 + "Trams.")
+    project.sync(failing=True)
+    project.configure(limits={"max_document_mb": 2, "max_table_mb": 99})
+    deployment, totals = Deployment(project.path), []
+    options = Options(
+        progress=lambda step, done, total: totals.append(total) if step == "Reading docs" else None
+    )
+    assert (sync_tenant(deployment, deployment.tenant("acme"), options).added, totals) == (1, [1])

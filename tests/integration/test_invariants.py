@@ -6,6 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from rag_assets.deployment import Deployment
+from rag_assets.pipeline.run import Options
+from rag_assets.pipeline.stages import STAGES
+from rag_assets.pipeline.sync import open_run
 from tests.support.crashes import crashing
 from tests.support.project import DOCS
 
@@ -132,6 +136,12 @@ def edges(project, tenant):
     return sorted(edge for edge in found if edge[2])
 
 
+def dangling_by_the_check(project):
+    deployment = Deployment(project.path)
+    with open_run(deployment, deployment.tenant("acme"), Options()) as run:
+        return STAGES.load("graph_edges").checks[0].evaluate(run).figures["dangling_edges"]
+
+
 def rebuilt_from_feed(project, consumer, after):
     for event in project.kb.changes("acme", after=after):
         after = event.sequence
@@ -193,6 +203,7 @@ def test_any_history_ends_as_a_first_sync_would_and_every_date_is_recoverable(pr
                     for past in (texts_then, chunks_then)
                 )
         assert project.kb.verify().violations == []
+        assert dangling_by_the_check(project) == project.kb.status("acme").tenants["acme"].dangling_edges
         position = rebuilt_from_feed(project, consumer, position)
 
     assert crashes["copy"] == 1 and crashes["statement"] >= 1

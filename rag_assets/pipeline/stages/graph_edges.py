@@ -56,7 +56,9 @@ def _summarize(run: Run) -> Summary:
 
 
 def _no_dangling_edges(run: Run) -> CheckResult:
-    dangling = edges.dangling_edges(run.db)
+    after = 0 if run.options.scan == "full" else edges.dangling_checked(run.db)
+    with run.db.transaction():
+        dangling = edges.review_dangling_edges(run.db, after=after)
     examples = [(edge.logical_id, edge.missing) for edge in dangling]
     total = dangling[0].total if dangling else 0
     return CheckResult(not dangling, {"dangling_edges": total}, ("edge", "missing end"), examples)
