@@ -50,7 +50,7 @@ class World:
         people |= {"embed": True, "settle": 0, "edges": [{"relation": "WROTE", "to": "{wrote}"}]}
         uploads = {"name": "uploads", "kind": "documents", "push": True}
         sources = [DOCS | {"valid_from": "effective"}, people, uploads]
-        project.tenant("acme", *(source | restricted for source in sources))
+        project.tenant("acme", *(source | restricted for source in sources), mentions=True)
         project.write("docs/open.md", "Common words.")
         self.edit_row()
 
