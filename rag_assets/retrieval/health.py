@@ -104,6 +104,8 @@ def violations(entry: Entry) -> list[Violation]:
             "vectors": verify.verify_vectors(db, ids=None, thorough=whole),
             "terms": verify.verify_terms(db) if whole else [],
         }
+        if queries.reads_as_owner(db):
+            problems["terms"] += verify.verify_restricted_terms(db)
         if not whole:
             problems = {check: _of_visible_records(db, found) for check, found in problems.items()}
     return [

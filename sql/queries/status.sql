@@ -3,6 +3,9 @@
 -- name: sees_whole_tenant
 SELECT rag.sees_whole_tenant();
 
+-- name: reads_as_owner
+SELECT rag.viewer_principals() IS NULL;
+
 -- name: tenant_summary
 -- Only the columns that a reader is granted.
 SELECT name, last_sync, outstanding_since, coalesce(clock_timestamp() - outstanding_since, '0') AS lag

@@ -123,9 +123,12 @@ FROM (SELECT term, count(*) FILTER (WHERE served) AS served, count(*) FILTER (WH
       GROUP BY term) counted
 FULL JOIN (SELECT * FROM rag.terms WHERE tenant_id = %(tenant)s) stored USING (term)
 WHERE (counted.served, counted.closed) IS DISTINCT FROM (stored.served, stored.closed)
-HAVING count(*) > 0
-UNION ALL
-SELECT NULL, 'the keyword statistics of restricted records are wrong for ' || count(*) || ' terms'
+HAVING count(*) > 0;
+
+-- name: verify_restricted_terms
+-- The same for each access list. Only the owner may read these tables.
+SELECT NULL AS logical_id,
+       'the keyword statistics of restricted records are wrong for ' || count(*) || ' terms' AS problem
 FROM (SELECT list_id, term, count(*) FILTER (WHERE served) AS served, count(*) FILTER (WHERE NOT served) AS closed
       FROM (SELECT list_id, served, unnest(tsvector_to_array(content_tsv)) COLLATE "C" AS term
             FROM (SELECT logical_id, content_tsv, true AS served FROM public.rag_chunks WHERE tenant_id = %(tenant)s

@@ -11,7 +11,7 @@ def queue_repairs(db: Database) -> None:
         *verify.verify_vectors(db, ids=None, thorough=True),
     ]
     with db.transaction():
-        if verify.verify_terms(db):
+        if verify.verify_terms(db) or verify.verify_restricted_terms(db):
             verify.recount_terms(db)
         if problems:
             publish.mark_unpublished(db, ids=[found.logical_id for found in problems if found.logical_id])

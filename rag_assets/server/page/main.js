@@ -66,7 +66,6 @@ function go(url) {
 }
 
 async function findTenants() {
-  // A server that has no configuration cannot list them.
   const { body } = await get("v1/tenants").catch((error) => ({ body: (failure(error), []) }));
   byId("tenants").replaceChildren(...body.map((name) => new Option(name)));
   return body[0];
