@@ -58,7 +58,7 @@ def test_every_command_prints_for_people_and_as_json_without_control_characters(
         ({"tenants": {"acme": {"sources": [DOCS | {"inclde": []}]}}}, "nearest valid key is `include`"),
         ({"tenants": {"acme": {"sources": [DOCS | {"kind": "docs"}]}}}, "documents, table or graph"),
         ({"tenants": {"acme": {"language": "elvish"}}}, "no language 'elvish'"),
-        ({"embedding": {"provider": "opneai"}}, "local or openai"),
+        ({"embedding": {"provider": "opneai"}}, "local, openai"),
         ({"embedding": {"api_key_env": "sk-sesame"}}, "name of the variable"),
         ({"max_tokens": 100}, "a setting of `chunking`"),
         ({"database_url": "${DATABASE:-other}"}, "no defaults"),
