@@ -112,7 +112,7 @@ def test_a_hosts_default_grants_are_taken_back_and_deliberate_ones_stay(upgraded
     assert privileges(upgraded, "loader") >= {("rag_chunks", "SELECT"), ("rag_chunks", "INSERT")}
     held = privileges(upgraded, "reader")
     assert {privilege for name, privilege in held if name == "rag_chunks"} == {"SELECT"}
-    assert not held & {("rag.vectors", "SELECT"), ("rag.terms", "SELECT")}
+    assert ("rag.tenants", "SELECT") not in held  # only some of its columns
 
 
 def test_the_feed_starts_with_the_present(upgraded):
