@@ -10,6 +10,7 @@ from rag_assets import RagAssetsError
 from rag_assets.deployment import Deployment
 from rag_assets.pipeline.replay import replay
 from rag_assets.pipeline.run import Options
+from tests.support.file_servers import sftp_server, web_server
 from tests.support.project import DOCS
 from tests.support.servers import s3_server
 
@@ -78,6 +79,43 @@ def test_any_fsspec_url_is_a_place(project):
     project.tenant("acme", DOCS | {"path": f"zip://pages::file://{project.folder}/wiki.zip"})
     project.sync()
     assert paths(project) == ["deep/a.md"]
+
+
+def test_a_website_is_followed_through_its_sitemap(project):
+    def publish(*pages):
+        project.write(
+            "site/sitemap.xml", f"<urlset>{''.join(f'<url><loc>{p}</loc></url>' for p in pages)}</urlset>"
+        )
+
+    for name in ("index", "about/index", "fares"):
+        project.write(f"site/{name}.html", f"<p>The {name} page.</p>")
+    with web_server(project.folder / "site") as site:
+        project.tenant("acme", DOCS | {"path": f"{site.url}/sitemap.xml"})
+        publish("/", "/about/", "/fares.html")
+        assert project.sync().added == 3
+        publish("/", "/about/")
+        project.write("site/index.html", "<p>Welcome aboard.</p>")
+        report = project.sync()
+    assert (report.changed, report.deleted, paths(project)) == (1, 1, ["about/index.html", "index.html"])
+
+
+def test_a_table_is_synced_over_sftp(project):
+    project.write("remote/fares.csv", "id,fare\nferry,2.5\n")
+    with sftp_server(project.folder / "remote", "secret") as (port, _):
+        url = f"sftp://reader:secret@127.0.0.1:{port}/"
+        project.tenant(
+            "acme", {"name": "fares", "kind": "table", "path": url, "entity_type": "fare", "key": "id"}
+        )
+        project.sync()
+    assert [record.fields for record in project.kb.records()] == [{"id": "ferry", "fare": 2.5}]
+
+
+def test_a_path_too_long_for_the_database_fails_alone(project):
+    project.write("docs/a.md", "Short.")
+    project.write("docs/" + "/".join(os.urandom(120).hex() for _ in range(12)) + "end.md", "Long.")
+    (failure,) = project.sync(failing=True).failures
+    assert failure.path.endswith("end.md") and "2,000 bytes" in failure.reason
+    assert paths(project) == ["a.md"]
 
 
 @pytest.fixture
