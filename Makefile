@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# Pip compiles what it installs, but not an editable project.
+COMPILE := $(BIN)/python -m compileall -q rag_assets
 RESOLVE := $(BIN)/uv pip compile --quiet --python $(BIN)/python pyproject.toml
 OLDEST := .venv/oldest
 LIGHT_EXTRAS := http sftp s3 celery
@@ -43,11 +45,13 @@ $(BIN)/pip:
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing rag-assets into .venv. The first time takes a minute or two."
 	$(INSTALL) .
+	$(COMPILE)
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing rag-assets and its development tools into .venv. The first time takes a minute or two."
 	$(INSTALL) '.[dev]'
+	$(COMPILE)
 	@touch $@ .venv/.installed
 
 .venv/.installed-extras: .venv/.installed-dev

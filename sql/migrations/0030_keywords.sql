@@ -14,14 +14,15 @@ RETURN coalesce((
 CREATE FUNCTION rag.spellings(config regconfig, body text) RETURNS tsvector
 LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
+    in_word CONSTANT text := '[^][ \n\t,;:(){}"''`*/=<>|!?]*';
+    telltale CONSTANT text := '(?:[A-Za-z][A-Z+#]|[A-Za-z]-[A-Za-z0-9]|[A-Za-z_-][0-9]+\.[0-9])';
     word text;
     to_stem text := '';
     whole text[] := '{}';
 BEGIN
     -- One pass finds the few words that need a closer look.
     FOR word IN
-        SELECT piece FROM string_to_table(translate(body, E'\n\t,;:()[]{}"''`*/=<>|!?', '                        '), ' ') piece
-        WHERE piece COLLATE "C" ~ '[A-Za-z][A-Z+#]|[A-Za-z]-[A-Za-z0-9]|[A-Za-z_-][0-9]+\.[0-9]'
+        SELECT piece[1] FROM regexp_matches(body COLLATE "C", in_word || telltale || in_word, 'g') piece
     LOOP
         word := btrim(left(word, 200), '._');
         IF word COLLATE "C" ~ '^[A-Z]{2,5}$' THEN  -- IT and WHO are not "it" and "who"
