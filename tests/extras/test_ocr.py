@@ -14,6 +14,7 @@ from rag_assets.errors import InputError
 from rag_assets.formats.documents import DocumentReader
 from rag_assets.formats.documents.pipe_tables import pipe_table
 from tests.support.documents import lines, pdf, source
+from tests.support.project import DOCS
 
 NOTICE = "The ferry leaves the harbour at seven and calls at both of the islands before the tide turns."
 SIZE = (340, 170)
@@ -120,3 +121,14 @@ def test_writing_in_an_unknown_script_fails_and_is_not_stored_as_nonsense(read):
     greek = '<font face="Symbol">Το πλοιο φευγει απο το λιμανι στις επτα και περνα απο τα δυο νησια πριν γυρισει ο καιρος ξανα.</font>'
     with pytest.raises(InputError, match="cannot read the writing"):
         read("a.png", saved(picture_of(greek)))
+
+
+def test_turning_ocr_on_makes_a_scanned_page_searchable(project):
+    project.write("docs/guide.pdf", pdf(lines("Typed.", top=90), scan_of(NOTICE), pagesize=SIZE))
+    project.sync()
+    assert not project.serves("harbour")
+
+    project.tenant("acme", DOCS | {"ocr": True})
+    project.sync()
+    assert [version.change_reason for version in project.kb.history("guide")] == ["added", "reparsed"]
+    assert project.sql("SELECT metadata->>'page' FROM rag_chunks WHERE content = %s", NOTICE) == [("2",)]
