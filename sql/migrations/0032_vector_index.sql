@@ -6,18 +6,17 @@ RETURN (SELECT indexrelid FROM pg_index JOIN pg_class c ON c.oid = indexrelid JO
         WHERE indrelid = partition AND amname = 'hnsw' AND indisvalid ORDER BY indexrelid LIMIT 1);
 
 -- Half precision builds faster and takes half the room. Searches score its answers again at full precision.
-CREATE FUNCTION rag.build_vector_index(name text, chunks bigint, ef_construction int,
-                                       half boolean DEFAULT true) RETURNS void
+CREATE FUNCTION rag.build_vector_index(name text, chunks bigint, half boolean DEFAULT true) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     dimensions int := (SELECT atttypmod FROM pg_attribute WHERE attrelid = name::regclass AND attname = 'embedding');
     usual_memory text := current_setting('maintenance_work_mem');
     usual_workers text := current_setting('max_parallel_maintenance_workers');
     command text := format(
-        'CREATE INDEX ON %s USING hnsw (%s) WITH (ef_construction = %s) WHERE embedding IS NOT NULL', name,
+        'CREATE INDEX ON %s USING hnsw (%s) WHERE embedding IS NOT NULL', name,
         CASE WHEN half AND to_regtype('halfvec') IS NOT NULL  -- since pgvector 0.7
              THEN format('(embedding::halfvec(%s)) halfvec_cosine_ops', dimensions)
-             ELSE 'embedding vector_cosine_ops' END, ef_construction);
+             ELSE 'embedding vector_cosine_ops' END);
 BEGIN
     -- A graph that outgrows this memory is built many times slower. A parallel build takes all of it at once.
     PERFORM set_config('maintenance_work_mem',
@@ -39,20 +38,15 @@ CREATE OR REPLACE FUNCTION rag.tune_partition(name text, tenant uuid, loaded big
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     chunks bigint := (SELECT served_chunks FROM rag.tenants WHERE tenant_id = tenant);
-    -- A large graph needs twice the effort, and so twice the time, to keep its recall.
-    ef_construction int := CASE WHEN chunks < 30000 THEN 64 ELSE 128 END;
-    graph regclass := rag.vector_index(name::regclass);
 BEGIN
     PERFORM gin_clean_pending_list(indexrelid) FROM pg_index
     WHERE indrelid = name::regclass AND pg_get_indexdef(indexrelid) LIKE '%USING gin%';
     IF loaded * 10 > chunks THEN
         EXECUTE format('ANALYZE %s (id, tenant_id, document_id, logical_id, valid_from)', name);
     END IF;
-    IF ef_construction > 64 AND pg_get_indexdef(graph) LIKE '%''64''%' THEN
-        EXECUTE format('ALTER INDEX %s SET (ef_construction = %s)', graph, ef_construction);
     -- Below this size an exact scan is fast enough, and never misses.
-    ELSIF graph IS NULL AND chunks >= 10000 THEN
-        PERFORM rag.build_vector_index(name, chunks, ef_construction);
+    IF chunks >= 10000 AND rag.vector_index(name::regclass) IS NULL THEN
+        PERFORM rag.build_vector_index(name, chunks);
     END IF;
 END $$;
 
@@ -113,7 +107,7 @@ BEGIN
             CASE partition.role WHEN 'served' THEN 'public.rag_chunks' ELSE partition.relation END
         ) USING partition.tenant_id;
         IF rebuilt THEN
-            PERFORM rag.build_vector_index(partition.relation, partition.served_chunks, 64, partition.half);
+            PERFORM rag.build_vector_index(partition.relation, partition.served_chunks, partition.half);
         END IF;
     END LOOP;
     UPDATE rag.chunks SET language = language

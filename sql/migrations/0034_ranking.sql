@@ -4,8 +4,8 @@ CREATE FUNCTION rag.nearest(s rag.scope, probe vector, wanted int) RETURNS rag.r
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     thinned boolean := s.filtered OR s.restricted OR s.records IS NOT NULL;
-    -- A smaller graph was built with less effort, and is quicker to search widely.
-    usual int := (SELECT CASE WHEN served_chunks < 30000 THEN 700 ELSE 300 END FROM rag.tenants
+    -- Wide enough to find 95% of the ten nearest. A smaller graph is quicker to search widely.
+    usual int := (SELECT CASE WHEN served_chunks < 30000 THEN 700 ELSE 420 END FROM rag.tenants
                   WHERE tenant_id = s.tenant);
     breadth int := least(1000, greatest(usual, wanted::bigint * CASE WHEN thinned THEN 10 ELSE 2 END));
     near rag.ranked[];

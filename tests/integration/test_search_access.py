@@ -52,7 +52,7 @@ def test_k_hits_come_back_however_many_better_ones_are_hidden(project, visible):
         "docs/a.md", restricted("hr", "\n\n".join(f"# Refund\n\n{'refund ' * 40}" for _ in range(300)))
     )
     project.sync()
-    project.sql("SELECT rag.build_vector_index(rag.partition_of(%s), 1000, 64)", project.tenant_id())
+    project.sql("SELECT rag.build_vector_index(rag.partition_of(%s), 1000)", project.tenant_id())
     for mode in MODES:
         assert project.found("refund", mode=mode, k=4) == ["a"] * 4
         assert [hit.source for hit in project.kb.viewed_by([]).search("refund", mode=mode, k=4)] == ["t"] * 4

@@ -11,7 +11,7 @@ NOTICE = "This notice is the property of the company."
 
 
 def build_index(project):
-    project.sql("SELECT rag.build_vector_index(rag.partition_of(%s), 1000, 64)", project.tenant_id())
+    project.sql("SELECT rag.build_vector_index(rag.partition_of(%s), 1000)", project.tenant_id())
 
 
 def asks_the_index(project, text):
