@@ -17,7 +17,7 @@ from rag_assets.store.failures import connection_options, explained
 from rag_assets.store.named_sql import Sql, query
 
 LOCK_CODES = ("55P03", "40P01")
-LOCK_PATIENCE_SECONDS = 600
+LOCK_PAUSE_SECONDS = 0.3
 _cursor_numbers = count()
 Row = TypeVar("Row")
 
@@ -91,18 +91,27 @@ class Database:
         with explained(), self.connection.transaction(force_rollback=discard):
             yield
 
-    def when_unlocked(self, change: Callable[["Database"], object]) -> None:
+    def when_unlocked(self, change: Callable[["Database"], object], attempts: int = 600) -> None:
         """For changes of schema, which give way to other statements rather than queue in front of them."""
-        deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
-        while True:
+        for remaining in reversed(range(attempts)):
             try:
                 with self.transaction():
                     change(self)
                 return
             except DatabaseError as error:
-                if error.code not in LOCK_CODES or time.monotonic() > deadline:
+                if error.code not in LOCK_CODES or not remaining:
                     raise
-            time.sleep(0.3)
+            time.sleep(LOCK_PAUSE_SECONDS)
+
+    def if_unlocked(self, change: Callable[["Database"], object], attempts: int = 1) -> bool:
+        """For a change that can be left for later. False if its tables were in use."""
+        try:
+            self.when_unlocked(change, attempts)
+        except DatabaseError as error:
+            if error.code not in LOCK_CODES:
+                raise
+            return False
+        return True
 
     @contextmanager
     def holding(self, unlock: Callable[["Database"], None]) -> Iterator[None]:

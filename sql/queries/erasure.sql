@@ -44,9 +44,9 @@ WHERE tenant_id = %(tenant)s AND source = '(mentions)' AND latest AND (from_id I
 -- name: erase_chosen
 -- Removes all that is stored under the ids in `chosen`, and whatever else may quote them.
 ANALYZE chosen;
-SELECT rag.drop_staged_partition(%(tenant)s);
 DELETE FROM public.rag_chunks WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
 DELETE FROM public.rag_documents WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
+SELECT rag.delete_unserved_copies(%(tenant)s);
 DELETE FROM rag.chunked WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
 DELETE FROM rag.link_names WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
 DELETE FROM rag.parsed_documents WHERE tenant_id = %(tenant)s;
@@ -160,6 +160,7 @@ SELECT (SELECT count(*) FROM records) AS records, (SELECT count(*) FROM chunks) 
 
 -- name: finish_pruning
 DROP TABLE spared;
+SELECT rag.delete_unserved_copies(%(tenant)s);
 
 -- name: remove_source
 DELETE FROM rag.failures WHERE tenant_id = %(tenant)s AND source = %(source)s;
@@ -168,8 +169,7 @@ DELETE FROM rag.inbox WHERE tenant_id = %(tenant)s AND source = %(source)s;
 DELETE FROM rag.sources WHERE tenant_id = %(tenant)s AND name = %(source)s RETURNING name;
 
 -- name: remove_tenant
--- The tenant's own row goes first, which spares the work of counting its terms down. The partition goes last,
--- because dropping it makes every tenant's readers wait until the commit.
+-- The tenant's own row goes first, which spares the work of counting its terms down.
 DELETE FROM rag.tenants WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.terms WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.changes WHERE tenant_id = %(tenant)s;
@@ -184,12 +184,9 @@ DELETE FROM rag.chunked WHERE tenant_id = %(tenant)s;
 DELETE FROM public.rag_chunks WHERE tenant_id = %(tenant)s;
 DELETE FROM public.rag_documents WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.access WHERE tenant_id = %(tenant)s;
-SELECT rag.drop_staged_partition(%(tenant)s);
+SELECT rag.delete_unserved_copies(%(tenant)s);
 WITH records AS (DELETE FROM rag.records WHERE tenant_id = %(tenant)s RETURNING 1),
      chunks AS (DELETE FROM rag.chunks WHERE tenant_id = %(tenant)s RETURNING 1),
      vectors AS (DELETE FROM rag.vectors WHERE tenant_id = %(tenant)s RETURNING 1)
 SELECT (SELECT count(*) FROM records) AS records, (SELECT count(*) FROM chunks) AS chunks,
        (SELECT count(*) FROM vectors) AS vectors;
-
--- name: drop_partition
-SELECT rag.drop_partition(%(tenant)s);

@@ -1,8 +1,5 @@
 -- Make rag_documents and rag_chunks match some records' open chunks. All of it runs in one transaction.
 
--- name: add_partition
-SELECT rag.add_partition(%(tenant)s);
-
 -- name: inspect_for_publishing
 -- For each record: the vectors that it lacks, and whether serving it now would make search worse.
 WITH lacking AS (
@@ -99,9 +96,6 @@ WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]);
 
 -- name: mark_unpublished
 UPDATE rag.chunked SET published = false WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]);
-
--- name: tune_partition
-SELECT rag.tune_partition(rag.partition_of(%(tenant)s), %(tenant)s, %(loaded)s);
 
 -- name: count_served_chunks
 SELECT embed_status, count(*) AS chunks FROM public.rag_chunks

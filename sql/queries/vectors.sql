@@ -33,11 +33,24 @@ WHERE tenant_id = %(tenant)s AND NOT published ORDER BY chunks > 0, logical_id;
 SELECT logical_id, chunks AS size FROM rag.chunked WHERE tenant_id = %(tenant)s ORDER BY logical_id;
 
 -- name: texts_without_vector
--- Closed chunks need vectors too, for searches of the past.
+-- Closed chunks need vectors too, for searches of the past. One that a new chunker replaced has no past, but the
+-- next model needs it for as long as it is served.
 SELECT DISTINCT ON (text_hash) text_hash, content FROM rag.chunks c
-WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]) AND valid_to IS DISTINCT FROM valid_from
+WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[])
+  AND (valid_to IS DISTINCT FROM valid_from OR %(model)s <> (SELECT rag.served_model_id()) AND (
+      SELECT true FROM public.rag_chunks s WHERE s.tenant_id = %(tenant)s AND s.id = c.chunk_id))
   AND (SELECT true FROM rag.vectors v
        WHERE v.tenant_id = %(tenant)s AND v.model_id = %(model)s AND v.text_hash = c.text_hash) IS NULL;
+
+-- name: lacks_vectors
+-- For the next model.
+SELECT EXISTS (
+    SELECT FROM rag.chunks c
+    WHERE tenant_id = %(tenant)s
+      AND (valid_to IS DISTINCT FROM valid_from
+           OR (SELECT true FROM public.rag_chunks s WHERE s.tenant_id = %(tenant)s AND s.id = c.chunk_id))
+      AND NOT EXISTS (SELECT FROM rag.vectors v
+                      WHERE v.tenant_id = %(tenant)s AND v.model_id = %(model)s AND v.text_hash = c.text_hash));
 
 -- name: measure_texts_without_vector
 SELECT count(*) AS texts, coalesce(sum(characters), 0) AS characters
@@ -60,29 +73,12 @@ ON CONFLICT (name) DO UPDATE SET free_at = greatest(booked.free_at, clock_timest
 RETURNING extract(epoch FROM free_at - %(cost)s - clock_timestamp())::float8;
 
 -- name: mark_prepared
-UPDATE rag.tenants SET prepared_model = %(model)s WHERE tenant_id = %(tenant)s;
+-- With NULL, the tenant is prepared for no other model.
+UPDATE rag.tenants SET prepared_model = %(model)s
+WHERE tenant_id = %(tenant)s AND prepared_model IS DISTINCT FROM %(model)s;
 
 -- name: foreign_vectors_of_other_size
-SELECT count(*) FROM public.rag_chunks WHERE logical_id IS NULL AND embedding IS NOT NULL
-  AND (SELECT atttypmod FROM pg_attribute
-       WHERE attrelid = 'public.rag_chunks'::regclass AND attname = 'embedding') NOT IN (-1, %(dimensions)s);
-
--- name: stage_partition
-SELECT rag.stage_partition(%(tenant)s, m) FROM rag.models m WHERE model_id = %(model)s;
-
--- name: serve_model
--- Texts that the new model refused are tried again, and reported, by their tenant's next sync.
-SELECT rag.serve_model((SELECT m FROM rag.models m WHERE model_id = %(model)s));
-WITH incomplete AS (
-    UPDATE rag.chunked k SET published = false
-    FROM (SELECT DISTINCT tenant_id, logical_id FROM public.rag_chunks WHERE embed_status <> 'ready') s
-    WHERE k.tenant_id = s.tenant_id AND k.logical_id = s.logical_id
-    RETURNING k.tenant_id
-)
-UPDATE rag.tenants
-SET prepared_model = NULL,
-    outstanding_since = coalesce(outstanding_since,
-                                 CASE WHEN tenant_id IN (SELECT tenant_id FROM incomplete) THEN now() END);
+SELECT count(*) FROM public.rag_chunks WHERE logical_id IS NULL AND cardinality(embedding::real[]) <> %(dimensions)s;
 
 -- name: records_with_texts
 -- Those that are waiting to be published, and hold one of these texts now.

@@ -1,22 +1,29 @@
 """A new model is built beside the served one, for every tenant, and swapped in when it is complete."""
 
 import logging
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
 from rag_assets.config.settings import Tenant
+from rag_assets.errors import DatabaseError, RagAssetsError
+from rag_assets.pipeline.indexing.partitions import build_partition, outlasting_transactions
 from rag_assets.pipeline.indexing.vectors import VectorFill
 from rag_assets.pipeline.run import Run
-from rag_assets.store.database import Database
-from rag_assets.store.queries import database, locks, tenants, vectors
+from rag_assets.store.database import LOCK_CODES, Database
+from rag_assets.store.queries import database, locks, partitions, tenants, vectors
 from rag_assets.store.queries.vectors import Model
 
 log = logging.getLogger(__name__)
 
 # As a share of a tenant's chunks. Past it, the fault is in the model or its settings, not in the texts.
 TOLERATED_REJECTIONS = 0.1
+# How long a sync waits for a backup or an open transaction before it leaves the swap to the next sync.
+PATIENCE_SECONDS = 60.0
+# How often a step of the swap asks for its locks while other tenants' syncs are waiting.
+LOCK_ATTEMPTS = 5
 NOT_SERVED = "The new model is not served yet."
 
 
@@ -28,30 +35,58 @@ def served_model(run: Run) -> Model:
     """A database's first model is served at once."""
     if served := vectors.served_model(run.db):
         return served
-    with run.db.transaction():
-        database.lock_migrations(run.db)
-        if not vectors.served_model(run.db):
-            run.db.when_unlocked(partial(vectors.serve_model, model=configured_model(run).model_id))
+    run.db.when_unlocked(partial(_serve_first, model=configured_model(run)))
     return served_model(run)
 
 
 def prepare_tenant(run: Run, model: Model) -> str | None:
-    """Embeds all of this tenant's texts with the next model. Returns what went wrong, if anything."""
-    fill = _embed_everything(run, run.db, model, may_pause=True)
-    if fill.outage or fill.paused:
-        return fill.outage
-    if len(fill.rejected) > max(1, run.tenant_state().served_chunks * TOLERATED_REJECTIONS):
-        return f"It rejected {len(fill.rejected)} texts. {next(iter(fill.rejected.values()))}"
+    """Embeds and indexes all of this tenant's texts with the next model. Returns what went wrong, if anything."""
+    problem = _embed_everything(run, run.db, model, run.tenant_state().served_chunks, may_pause=True)
+    if problem or run.paused:
+        return problem
     vectors.mark_prepared(run.db, model=model.model_id)
+    build_partition(run.db, model.model_id)
+    # Whatever cannot be done now is done by the swap, while other syncs wait.
+    if run.db.if_unlocked(partial(partitions.create_model_table, model=model.model_id)):
+        run.db.if_unlocked(partial(partitions.attach_partition, model=model.model_id))
     return None
 
 
 def swap_if_prepared(run: Run, model: Model) -> str | None:
     """Serves the model if every tenant is prepared for it. Returns what went wrong, if anything."""
+    if not _all_prepared(run, model):
+        return None
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (blocking := outlasting_transactions(run.db, deadline)):
+        try:
+            with _as_only_writer(run.db):
+                return None if served_model(run).model_id == model.model_id else _swap(run, model)
+        except DatabaseError as error:
+            if error.code not in LOCK_CODES:
+                raise
+            if time.monotonic() > deadline:
+                return f"{error} The next sync tries again."
+    processes = ", ".join(sorted(str(transaction.pid) for transaction in blocking))
+    return (
+        f"A backup or an open transaction is using rag_chunks (Postgres process {processes}). "
+        "The first sync after it ends will switch."
+    )
+
+
+def _serve_first(db: Database, model: Model) -> None:
+    database.lock_migrations(db)
+    if not vectors.served_model(db):
+        if problem := _foreign_vectors_problem(db, model):
+            raise RagAssetsError(problem)
+        partitions.create_model_table(db, model=model.model_id)
+        partitions.serve_model(db, model=model.model_id)
+
+
+def _all_prepared(run: Run, model: Model) -> bool:
     stored = tenants.stored_tenants(run.db)
     unprepared = {tenant.tenant_id: tenant for tenant in stored if tenant.prepared_model != model.model_id}
     if run.tenant.id in unprepared:
-        return None
+        return False
     configured = (
         tenant for tenant in run.deployment.tenants(poll=True).values() if isinstance(tenant, Tenant)
     )
@@ -59,33 +94,46 @@ def swap_if_prepared(run: Run, model: Model) -> str | None:
         log.warning(
             "The new model is served once these tenants have synced too: %s.", ", ".join(waiting[:20])
         )
-        return None
-    with _as_only_writer(run.db):
-        return None if served_model(run).model_id == model.model_id else _swap(run, model)
+    return not waiting
 
 
 def _swap(run: Run, model: Model) -> str | None:
-    if foreign := vectors.foreign_vectors_of_other_size(run.db, dimensions=model.settings["dimensions"]):
-        return (
-            f"{foreign} rows that another program wrote to rag_chunks have vectors of the old size. "
-            "Delete them, or set their embedding to NULL."
-        )
-    everyone = [run.db.for_tenant(tenant.tenant_id) for tenant in tenants.stored_tenants(run.db)]
+    if problem := _foreign_vectors_problem(run.db, model):
+        return problem
+    run.db.when_unlocked(partial(partitions.create_model_table, model=model.model_id), LOCK_ATTEMPTS)
     # This covers what changed since each was prepared, and tenants that have left the configuration.
-    for db in everyone:
-        if outage := _embed_everything(run, db, model, may_pause=False).outage:
-            return outage
-    for done, db in enumerate(everyone):
-        run.options.progress("Building the new index", done, len(everyone))
-        vectors.stage_partition(db, model=model.model_id)
-    run.db.when_unlocked(partial(vectors.serve_model, model=model.model_id))
+    everyone = tenants.stored_tenants(run.db)
+    for done, tenant in enumerate(everyone):
+        run.options.progress("Switching to the new model", done, len(everyone))
+        db = run.db.for_tenant(tenant.tenant_id)
+        if problem := _embed_everything(run, db, model, tenant.served_chunks, may_pause=False):
+            return f"For the tenant {tenant.name}: {problem}"
+        build_partition(db, model.model_id)
+        db.when_unlocked(partial(partitions.attach_partition, model=model.model_id), LOCK_ATTEMPTS)
+    run.db.when_unlocked(partial(partitions.serve_model, model=model.model_id), attempts=2)
     return None
 
 
-def _embed_everything(run: Run, db: Database, model: Model, *, may_pause: bool) -> VectorFill:
+def _foreign_vectors_problem(db: Database, model: Model) -> str | None:
+    dimensions = model.settings["dimensions"]
+    if foreign := vectors.foreign_vectors_of_other_size(db, dimensions=dimensions):
+        return (
+            f"{foreign} rows that another program wrote to rag_chunks have vectors of another size than the "
+            f"model's {dimensions}. Delete them, or set their embedding to NULL."
+        )
+    return None
+
+
+def _embed_everything(run: Run, db: Database, model: Model, chunks: int, *, may_pause: bool) -> str | None:
+    """Returns what went wrong, if anything. `chunks` is how many the tenant serves."""
+    if not vectors.lacks_vectors(db, model=model.model_id):
+        return None
     fill = VectorFill(run, db, model)
+    known = len(fill.rejected)
     deque(fill.pages_of(vectors.searchable_records(db), may_pause=may_pause), maxlen=0)
-    return fill
+    if not fill.outage and (rejected := len(fill.rejected) - known) > max(1, chunks * TOLERATED_REJECTIONS):
+        return f"It rejected {rejected} texts. {next(reversed(fill.rejected.values()))}"
+    return fill.outage
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from rag_assets.errors import RagAssetsError
 from rag_assets.models import Removed
 from rag_assets.store.database import Database
-from rag_assets.store.queries import erasure
+from rag_assets.store.queries import erasure, partitions
 
 
 def erase(db: Database, logical_id: str, suppress: bool, live_sources: Collection[str] | None) -> Removed:
@@ -48,7 +48,8 @@ def remove_source(db: Database, source: str) -> Removed:
 def remove_tenant(db: Database) -> Removed:
     with db.transaction():
         removed = Removed.model_validate(erasure.remove_tenant(db))
-        db.when_unlocked(erasure.drop_partition)
+    # During a backup the empty partition stays, until the next change of model.
+    db.if_unlocked(partitions.drop_empty_partitions, attempts=3)
     return removed
 
 

@@ -4,12 +4,12 @@ from contextlib import closing
 
 from rag_assets.pipeline.failures import failures_of, replace_problems
 from rag_assets.pipeline.indexing.model_change import served_model
+from rag_assets.pipeline.indexing.partitions import try_to_add_partition
 from rag_assets.pipeline.indexing.publish import publish
 from rag_assets.pipeline.indexing.vectors import pages_of_ids
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.stage import Column, Stage, Summary
 from rag_assets.store.queries import progress, vectors
-from rag_assets.store.queries.publish import add_partition
 
 
 def _take_page(run: Run, ids: list[str]) -> None:
@@ -31,7 +31,7 @@ def _publish_the_rest(run: Run) -> None:
 
 
 def _start(run: Run) -> None:
-    run.db.when_unlocked(add_partition)
+    try_to_add_partition(run.db)
     replace_problems(run, "publish", None, [])
 
 

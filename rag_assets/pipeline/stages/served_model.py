@@ -7,9 +7,11 @@ from rag_assets.pipeline.indexing.model_change import (
     served_model,
     swap_if_prepared,
 )
+from rag_assets.pipeline.indexing.partitions import drop_retired_tables
 from rag_assets.pipeline.indexing.vectors import rejection_problems
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.stage import Stage, Summary
+from rag_assets.store.queries import vectors
 
 
 def _serve_configured_model(run: Run) -> None:
@@ -19,6 +21,10 @@ def _serve_configured_model(run: Run) -> None:
         if served_model(run).model_id == wanted.model_id:
             # The old model's failures no longer matter.
             replace_problems(run, "embed", None, rejection_problems(run, wanted))
+    if served_model(run).model_id == wanted.model_id:
+        # A change of model may have been called off.
+        vectors.mark_prepared(run.db, model=None)
+        drop_retired_tables(run.db)
     replace_problems(run, "swap", None, [Problem("", "", f"{NOT_SERVED} {problem}")] if problem else [])
 
 

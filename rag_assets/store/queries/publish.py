@@ -25,8 +25,6 @@ class Published(NamedTuple):
 
 
 @query
-def add_partition(db: Database) -> None: ...
-@query
 def inspect_for_publishing(db: Database, *, ids: list[str], model: int) -> list[RecordToPublish]: ...
 @query
 def withdraw_chunks(
@@ -49,8 +47,6 @@ def publish_chunks(
 def mark_published(db: Database, *, ids: list[str], complete: list[str]) -> None: ...
 @query
 def mark_unpublished(db: Database, *, ids: list[str]) -> None: ...
-@query
-def tune_partition(db: Database, *, loaded: int) -> None: ...
 
 
 class StatusCount(NamedTuple):

@@ -1,0 +1,51 @@
+-- The tables under rag_chunks. Migration 0040 describes them.
+
+-- name: has_partition
+SELECT rag.is_attached(rag.partition_of(%(tenant)s));
+
+-- name: add_partition
+SELECT rag.add_partition(%(tenant)s);
+
+-- name: create_model_table
+SELECT rag.create_model_table(%(model)s);
+
+-- name: fill_partition
+SELECT rag.fill_partition(%(tenant)s, %(model)s);
+
+-- name: index_partition
+SELECT rag.tune_partition(rag.partition_of(%(tenant)s, %(model)s), %(tenant)s, %(loaded)s)
+WHERE to_regclass(rag.partition_of(%(tenant)s, %(model)s)) IS NOT NULL;
+
+-- name: attach_partition
+SELECT rag.attach_partition(%(tenant)s, %(model)s);
+
+-- name: serve_model
+SELECT rag.serve_model(%(model)s);
+
+-- name: open_transactions
+-- Those of other sessions that have used the served tables.
+SELECT DISTINCT virtualtransaction AS id, pid FROM pg_locks
+WHERE relation IN ('public.rag_chunks'::regclass, 'public.rag_documents'::regclass) AND granted
+  AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+  AND pid IS DISTINCT FROM pg_backend_pid() AND mode <> 'ShareUpdateExclusiveLock';
+
+-- name: retired_tables
+-- Those of models that are not served, and that no tenant is preparing for. Partitions come first.
+SELECT name FROM rag.chunk_tables
+WHERE model_id <> rag.served_model_id()
+  AND model_id NOT IN (SELECT prepared_model FROM rag.tenants WHERE prepared_model IS NOT NULL)
+ORDER BY tenant_id NULLS LAST;
+
+-- name: has_other_model_table
+SELECT EXISTS (SELECT FROM (SELECT model_id FROM rag.models UNION SELECT 0) known
+               WHERE model_id <> rag.served_model_id() AND to_regclass(rag.model_table(model_id)) IS NOT NULL);
+
+-- name: drop_table
+SELECT rag.drop_chunk_table(%(name)s);
+
+-- name: drop_empty_partitions
+-- Of a tenant that was removed. The lock keeps another program from writing between the look and the drop.
+SET LOCAL lock_timeout = '200ms';
+LOCK ONLY public.rag_chunks;
+SELECT rag.drop_chunk_table(name) FROM rag.chunk_tables
+WHERE tenant_id = %(tenant)s AND NOT EXISTS (SELECT FROM public.rag_chunks WHERE tenant_id = %(tenant)s);
