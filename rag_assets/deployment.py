@@ -21,7 +21,7 @@ from rag_assets.parsed import Json
 from rag_assets.providers import with_dimensions
 from rag_assets.store.database import Database
 from rag_assets.store.migrations import require_current_schema
-from rag_assets.store.queries.database import prepare_writer
+from rag_assets.store.writer import connect_writer
 from rag_assets.store.queries.tenants import discovered_tenants, save_discovered_tenants
 
 # No tenant can have this name.
@@ -47,8 +47,7 @@ class Deployment:
     @contextmanager
     def connect(self) -> Iterator[Database]:
         """A connection for writing, to a database whose schema is current."""
-        with closing(Database.connect(self.database_url())) as db:
-            prepare_writer(db)
+        with closing(connect_writer(self.database_url())) as db:
             require_current_schema(db, may_migrate=self.project.auto_migrate)
             yield db
 

@@ -7,6 +7,7 @@ from rag_assets.config.settings import Project, Tenant
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError, UsageError
 from rag_assets.store.database import Database
+from rag_assets.store.migrations import require_pgvector_for
 from rag_assets.store.queries import tenants, vectors
 from rag_assets.store.queries.tenants import TenantState
 
@@ -22,6 +23,7 @@ def with_stored_model(db: Database, project: Project) -> Project:
 
 def register_model(db: Database, embedding: Embedding, *, dry_run: bool) -> None:
     """A dry run's transaction is long, and storing the settings in it would hold up other tenants."""
+    require_pgvector_for(db, embedding.dimensions)
     identity, former = embedding.identity, embedding.release_1_identity
     with db.transaction():
         if former != identity:

@@ -13,7 +13,7 @@ from uuid import UUID
 from rag_assets.errors import NotFound, UsageError
 from rag_assets.store.database import Database
 from rag_assets.store.pool import Pool
-from rag_assets.store.queries import reading
+from rag_assets.store.queries import database, reading
 from rag_assets.times import Time, parse_time
 
 END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
@@ -43,6 +43,7 @@ class Reader:
             db = connection.for_tenant(self.tenant_id)
             if one_snapshot:
                 reading.use_one_snapshot(db)
+                database.lift_time_limits(db, for_transaction=True)
             reading.prepare_reading(
                 db, principals="" if self.principals is None else json.dumps(self.principals)
             )

@@ -14,6 +14,7 @@ REMEDIES = {
     "42501": "Connect as the role that owns the database, or have it run `rag-assets db grant-reader ROLE`.",
     "55P03": "End the long transaction, or wait for the backup, that is reading rag_chunks.",
     "53100": "Free some disk space for Postgres.",
+    "53200": "If it is out of shared memory, raise max_locks_per_transaction to 512 and restart Postgres.",
     "0A000": "Drop any view of your own on rag_chunks.embedding while the dimensions change.",
 }
 UNREACHABLE = "Check that it is running and that `database_url` is right. Nothing stored was lost."

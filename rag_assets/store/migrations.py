@@ -1,5 +1,6 @@
 """Brings a database up to this release's schema, in one transaction and under a lock."""
 
+import re
 from pathlib import Path
 
 from rag_assets.bundled import BUNDLED
@@ -8,6 +9,10 @@ from rag_assets.store.database import Database
 from rag_assets.store.queries import database, grants
 
 OLDEST_POSTGRES = 150000
+# HNSW came with pgvector 0.5, and stops at 2,000 dimensions. Above that it needs halfvec, from 0.7.
+PGVECTOR_WITH_HNSW = (0, 5)
+PGVECTOR_WITH_HALFVEC = (0, 7)
+MOST_FULL_PRECISION_DIMENSIONS = 2000
 
 
 def migration_files() -> list[Path]:
@@ -26,6 +31,7 @@ def require_current_schema(db: Database, *, may_migrate: bool) -> None:
 def migrate(db: Database) -> list[str]:
     """The names of the migrations that it applied."""
     with db.transaction():
+        database.lift_time_limits(db, for_transaction=True)
         database.lock_migrations(db)
         existing = set(grants.list_objects(db))
         if not database.schema_is_installed(db):
@@ -39,6 +45,17 @@ def migrate(db: Database) -> list[str]:
         if pending:
             grants.secure_new_objects(db, objects=list(set(grants.list_objects(db)) - existing))
     return [file.stem for file in pending]
+
+
+def require_pgvector_for(db: Database, dimensions: int) -> None:
+    version = database.describe_server(db).vector_version or "0"
+    needed = PGVECTOR_WITH_HALFVEC if dimensions > MOST_FULL_PRECISION_DIMENSIONS else PGVECTOR_WITH_HNSW
+    if tuple(map(int, re.findall(r"\d+", version))) < needed:
+        raise RagAssetsError(
+            f"Vectors of {dimensions:,} dimensions need pgvector {needed[0]}.{needed[1]} or newer, and this "
+            f"database has {version}. Install a newer one and run `ALTER EXTENSION vector UPDATE`"
+            + (", or set `embedding.dimensions` to 2000 or less." if needed > PGVECTOR_WITH_HNSW else ".")
+        )
 
 
 def _pending(db: Database) -> list[Path]:
@@ -60,6 +77,13 @@ def _prepare_server(db: Database) -> None:
     server = database.describe_server(db)
     if server.version < OLDEST_POSTGRES or server.encoding != "UTF8":
         raise RagAssetsError("The database must be on Postgres 15 or newer, with ENCODING 'UTF8'.")
+    if taken := database.taken_names(db):
+        moves = " ".join(f"ALTER TABLE public.{name} SET SCHEMA earlier;" for name in taken)
+        raise RagAssetsError(
+            f"This database already has {' and '.join(taken)}, which rag-assets did not create. Nothing was "
+            f"changed. Use another database, or make room with `CREATE SCHEMA earlier; {moves}` and try again. "
+            'To copy their rows back, see "Tables that already exist" in docs/operations.md.'
+        )
     if server.vector_schema:
         return
     if not server.vector_available:

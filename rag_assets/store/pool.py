@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
+import psycopg
 from psycopg_pool import ConnectionPool
 
 from rag_assets.store.database import Database, configure
@@ -25,7 +26,6 @@ class Pool:
             min_size=1,
             max_size=size,
             configure=configure,
-            check=ConnectionPool.check_connection,
             open=False,
         )
 
@@ -42,8 +42,26 @@ class Pool:
     def transaction(self) -> Iterator[Database]:
         with explained():
             self.open()
-            with self._pool.connection() as connection, connection.transaction():
-                yield Database(connection)
+            connection = self._live_connection()
+            try:
+                with connection.transaction():
+                    yield Database(connection)
+            finally:
+                self._pool.putconn(connection)
 
     def close(self) -> None:
         self._pool.close()
+
+    def _live_connection(self) -> psycopg.Connection[Any]:
+        """A host may have closed every idle connection. The pool's own check pauses longer after each one."""
+        for _ in range(self._pool.max_size):
+            connection = self._pool.getconn()
+            try:
+                ConnectionPool.check_connection(connection)
+                return connection
+            except psycopg.OperationalError:
+                self._pool.putconn(connection)
+            except BaseException:
+                self._pool.putconn(connection)
+                raise
+        return self._pool.getconn()

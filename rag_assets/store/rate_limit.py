@@ -7,6 +7,7 @@ from time import sleep
 from rag_assets.config.embedding import Embedding
 from rag_assets.store.database import Database
 from rag_assets.store.queries.vectors import reserve_allowance
+from rag_assets.store.writer import connect_writer
 
 
 class RateLimit:
@@ -31,7 +32,7 @@ class RateLimit:
         if per_minute is None:
             return
         with self._lock:
-            self._db = self._db or Database.connect(self._url)
+            self._db = self._db or connect_writer(self._url)
             seconds = reserve_allowance(
                 self._db,
                 name=f"{self._settings.model}/{unit}",

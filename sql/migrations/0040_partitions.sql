@@ -178,6 +178,7 @@ BEGIN
     UPDATE rag.tenants
     SET prepared_model = NULL,
         outstanding_since = coalesce(outstanding_since, CASE WHEN tenant_id = ANY (incomplete) THEN now() END);
+    DELETE FROM rag.failures WHERE step = 'swap';
     UPDATE rag.models SET served = false WHERE served;
     UPDATE rag.models SET served = true WHERE model_id = model;
 

@@ -9,7 +9,21 @@ SELECT rag.schema_version();
 SELECT current_setting('server_version_num')::int AS version,
        current_setting('server_encoding') AS encoding,
        (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector') AS vector_schema,
+       (SELECT extversion FROM pg_extension WHERE extname = 'vector') AS vector_version,
        EXISTS (SELECT FROM pg_available_extensions WHERE name = 'vector') AS vector_available;
+
+-- name: taken_names
+-- Before the first migration: the tables and views that have the name of one of ours.
+SELECT relname::text FROM pg_catalog.pg_class
+WHERE relnamespace = to_regnamespace('public') AND relname IN ('rag_documents', 'rag_chunks', 'rag_records', 'rag_changes')
+ORDER BY relname DESC;
+
+-- name: lift_time_limits
+-- A host's limits are meant for web requests. transaction_timeout came with Postgres 17.
+SELECT set_config(name, '0', %(for_transaction)s)
+FROM unnest(ARRAY['statement_timeout', 'lock_timeout', 'transaction_timeout', 'idle_session_timeout',
+                  'idle_in_transaction_session_timeout']) name
+WHERE current_setting(name, true) IS NOT NULL;
 
 -- name: lock_migrations
 SELECT pg_advisory_xact_lock(hashtext('rag_assets'), hashtext('migrations'));
@@ -35,16 +49,19 @@ INSERT INTO rag.migrations (version) VALUES (%(version)s);
 -- name: prepare_writer
 -- Statistics lag behind a load, and a nested loop chosen for "one row" can take hours. Without those, every
 -- statement is at worst linear in the tenant; look-ups are written as `= ANY` or as subqueries instead.
--- The keepalives free the tenant's lock when its holder's machine is gone, and the check when its process is.
+-- The keepalives free the tenant's lock when its holder's machine is gone.
 SELECT set_config(name, value, false)
 FROM (VALUES ('enable_nestloop', 'off'), ('jit', 'off'), ('work_mem', '64MB'), ('temp_buffers', '128MB'),
              ('timezone', 'UTC'), ('client_min_messages', 'error'),
-             ('statement_timeout', '0'), ('lock_timeout', '0'), ('idle_session_timeout', '0'),
-             ('idle_in_transaction_session_timeout', '0'), ('default_transaction_isolation', 'read committed'),
-             ('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3'),
-             ('client_connection_check_interval', '2s')) AS settings (name, value);
+             ('default_transaction_isolation', 'read committed'),
+             ('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3')
+     ) AS settings (name, value);
 SELECT set_config('default_toast_compression', 'lz4', false)
 FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals);
+
+-- name: watch_client
+-- Ends a long statement, and so frees the tenant's lock, when the client's process is gone.
+SELECT set_config('client_connection_check_interval', '2s', false);
 
 -- name: lock_dagster_storage
 -- Dagster's own creation of its tables is not safe from a second process doing the same.

@@ -73,9 +73,9 @@ ON CONFLICT (name) DO UPDATE SET free_at = greatest(booked.free_at, clock_timest
 RETURNING extract(epoch FROM free_at - %(cost)s - clock_timestamp())::float8;
 
 -- name: mark_prepared
--- With NULL, the tenant is prepared for no other model.
+-- With NULL, the tenant is prepared for no other model. No row if that was so already.
 UPDATE rag.tenants SET prepared_model = %(model)s
-WHERE tenant_id = %(tenant)s AND prepared_model IS DISTINCT FROM %(model)s;
+WHERE tenant_id = %(tenant)s AND prepared_model IS DISTINCT FROM %(model)s RETURNING true;
 
 -- name: foreign_vectors_of_other_size
 SELECT count(*) FROM public.rag_chunks WHERE logical_id IS NULL AND cardinality(embedding::real[]) <> %(dimensions)s;

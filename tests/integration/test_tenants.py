@@ -10,7 +10,6 @@ import psycopg
 import pytest
 
 from rag_assets import KnowledgeBase
-from rag_assets.pipeline.indexing import model_change
 from tests.support.project import DOCS, FILLER, wait_for
 
 TABLES = """SELECT oid::regclass::text FROM pg_class
@@ -112,9 +111,7 @@ def test_a_swap_behind_an_open_reader_holds_up_no_sync_and_no_search(two):
             assert two.sql("SELECT FROM pg_locks WHERE NOT granted") == []
             assert two.found("ferries", "other") == ["b"]
             two.write("other/c.md", "Trams stop at eleven.")
-            with pytest.MonkeyPatch.context() as patch:
-                patch.setattr(model_change, "PATIENCE_SECONDS", 0)
-                assert "open transaction" in two.sync("other", failing=True).failures[0].reason
+            assert "open transaction" in two.sync("other", failing=True).failures[0].reason
             assert two.found("trams", "other")[0] == "c"
             assert models(two) == [("small", 64)]
         assert swapping.result().tenants["acme"].failures == []

@@ -57,8 +57,8 @@ def s3_server() -> Iterator[dict[str, Any]]:
 
 
 @contextmanager
-def pgbouncer(database_url: str, users: dict[str, str]) -> Iterator[int]:
-    """Gives the port of a transaction pooler in front of every database on that server."""
+def pgbouncer(database_url: str, users: dict[str, str], mode: str = "transaction") -> Iterator[int]:
+    """Gives the port of a pooler in front of every database on that server."""
     program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
     if not program:
         pytest.skip("pgbouncer is not installed; get it from the system's package manager")
@@ -72,9 +72,9 @@ def pgbouncer(database_url: str, users: dict[str, str]) -> Iterator[int]:
         "unix_socket_dir =",
         "auth_type = scram-sha-256",
         "auth_file = users.txt",
-        "pool_mode = transaction",
+        f"pool_mode = {mode}",
         # Few enough that clients really do share connections.
-        "default_pool_size = 2",
+        f"default_pool_size = {2 if mode == 'transaction' else 50}",
     ]
     files = {
         "pgbouncer.ini": "\n".join(settings),

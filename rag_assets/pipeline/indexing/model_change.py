@@ -21,7 +21,9 @@ log = logging.getLogger(__name__)
 # As a share of a tenant's chunks. Past it, the fault is in the model or its settings, not in the texts.
 TOLERATED_REJECTIONS = 0.1
 # How long a sync waits for a backup or an open transaction before it leaves the swap to the next sync.
-PATIENCE_SECONDS = 60.0
+# The long wait is for the sync that completed the model. Other tenants' syncs must not be held up.
+LONG_WAIT_SECONDS = 60.0
+SHORT_WAIT_SECONDS = 1.0
 # How often a step of the swap asks for its locks while other tenants' syncs are waiting.
 LOCK_ATTEMPTS = 5
 NOT_SERVED = "The new model is not served yet."
@@ -44,7 +46,8 @@ def prepare_tenant(run: Run, model: Model) -> str | None:
     problem = _embed_everything(run, run.db, model, run.tenant_state().served_chunks, may_pause=True)
     if problem or run.paused:
         return problem
-    vectors.mark_prepared(run.db, model=model.model_id)
+    if vectors.mark_prepared(run.db, model=model.model_id):
+        run.tallies["served_model"].counts["prepared_tenants"] = 1
     build_partition(run.db, model.model_id)
     # Whatever cannot be done now is done by the swap, while other syncs wait.
     if run.db.if_unlocked(partial(partitions.create_model_table, model=model.model_id)):
@@ -56,7 +59,8 @@ def swap_if_prepared(run: Run, model: Model) -> str | None:
     """Serves the model if every tenant is prepared for it. Returns what went wrong, if anything."""
     if not _all_prepared(run, model):
         return None
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    completed_it = run.tallies["served_model"].counts["prepared_tenants"]
+    deadline = time.monotonic() + (LONG_WAIT_SECONDS if completed_it else SHORT_WAIT_SECONDS)
     while not (blocking := outlasting_transactions(run.db, deadline)):
         try:
             with _as_only_writer(run.db):

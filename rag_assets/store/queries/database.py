@@ -10,6 +10,7 @@ class Server(NamedTuple):
     version: int
     encoding: str
     vector_schema: str | None
+    vector_version: str | None
     vector_available: bool
 
 
@@ -23,6 +24,18 @@ def schema_version(db: Database) -> int: ...
 
 @query
 def describe_server(db: Database) -> Server: ...
+
+
+@query
+def taken_names(db: Database) -> list[str]: ...
+
+
+@query
+def lift_time_limits(db: Database, *, for_transaction: bool) -> None: ...
+
+
+@query
+def watch_client(db: Database) -> None: ...
 
 
 @query
