@@ -205,6 +205,16 @@ BEGIN
     EXECUTE format('DROP TABLE IF EXISTS %s', name);
 END $$;
 
+-- Of a tenant that was removed. The lock keeps another program from writing between the look and the drop.
+CREATE FUNCTION rag.drop_empty_partitions(tenant uuid) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT SET lock_timeout = '200ms' AS $$
+BEGIN
+    LOCK ONLY public.rag_chunks;
+    IF NOT EXISTS (SELECT FROM public.rag_chunks WHERE tenant_id = tenant) THEN
+        PERFORM rag.drop_chunk_table(rag.partition_of(tenant, model_id)) FROM rag.models;
+    END IF;
+END $$;
+
 -- After an erasure: the tables of other models must not keep what is no longer served.
 CREATE FUNCTION rag.delete_unserved_copies(tenant uuid) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$

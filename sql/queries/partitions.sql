@@ -44,8 +44,4 @@ SELECT EXISTS (SELECT FROM (SELECT model_id FROM rag.models UNION SELECT 0) know
 SELECT rag.drop_chunk_table(%(name)s);
 
 -- name: drop_empty_partitions
--- Of a tenant that was removed. The lock keeps another program from writing between the look and the drop.
-SET LOCAL lock_timeout = '200ms';
-LOCK ONLY public.rag_chunks;
-SELECT rag.drop_chunk_table(name) FROM rag.chunk_tables
-WHERE tenant_id = %(tenant)s AND NOT EXISTS (SELECT FROM public.rag_chunks WHERE tenant_id = %(tenant)s);
+SELECT rag.drop_empty_partitions(%(tenant)s);
