@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from rag_assets.api import KnowledgeBase
     from rag_assets.async_api import AsyncKnowledgeBase, AsyncViewer
     from rag_assets.orchestration.location import build_definitions
+    from rag_assets.orchestration.resource import KnowledgeBaseResource
     from rag_assets.viewer import Viewer
 
 __all__ = [
     "AsyncKnowledgeBase",
     "AsyncViewer",
     "KnowledgeBase",
+    "KnowledgeBaseResource",
     "RagAssetsError",
     "UsageError",
     "Viewer",
@@ -29,6 +31,7 @@ _MODULES = {
     "AsyncKnowledgeBase": "rag_assets.async_api",
     "AsyncViewer": "rag_assets.async_api",
     "KnowledgeBase": "rag_assets.api",
+    "KnowledgeBaseResource": "rag_assets.orchestration.resource",
     "Viewer": "rag_assets.viewer",
     "build_definitions": "rag_assets.orchestration.location",
 }

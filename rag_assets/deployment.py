@@ -80,7 +80,7 @@ class Deployment:
 
     def _discover(self, discovery: TenantsFrom, poll: bool) -> tuple[list[Json], str | None]:
         """While the query fails, the tenants that it last gave go on."""
-        from rag_assets.connectors.sql_client import fetch_all
+        from rag_assets.connectors.sql_client import fetch_within
 
         recipe = digest(discovery.url, discovery.query)
         with self.connect() as db:
@@ -89,7 +89,7 @@ class Deployment:
                 return known.result["rows"], known.result["problem"]
             try:
                 url, query = expand_variables([discovery.url, discovery.query])
-                rows, problem = fetch_all(anchored_url(url, self.folder), query), None
+                rows, problem = fetch_within(discovery.timeout, anchored_url(url, self.folder), query), None
             except (SourceUnavailable, UsageError) as error:
                 rows, problem = known.result["rows"] if known else [], str(error)
             save_discovered_tenants(db, recipe=recipe, result={"rows": rows, "problem": problem})

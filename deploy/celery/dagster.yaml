@@ -3,8 +3,11 @@ telemetry: {enabled: false}
 nux: {enabled: false}
 
 storage:
-  postgres:
-    postgres_url: {env: DAGSTER_PG_URL}  # printed by `rag-assets db url --dagster`
+  custom:  # Dagster's Postgres storage, made safe from poolers, time zones and timeouts
+    module: rag_assets.orchestration.storage
+    class: Storage
+    config:
+      postgres_url: {env: DAGSTER_PG_URL}  # printed by `rag-assets db url --dagster`
 
 run_launcher:
   module: dagster_celery.launcher
@@ -15,6 +18,7 @@ run_launcher:
     default_queue: dagster
 
 run_queue: {dequeue_interval_seconds: 1}
+sensors: {use_threads: true, num_workers: 4}
 
 concurrency:
   runs:

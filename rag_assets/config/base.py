@@ -13,12 +13,13 @@ from pydantic import (
     model_validator,
 )
 
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}")
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def check_name(name: str) -> str:
     """Names become partition keys and parts of URIs, so the alphabet is narrow."""
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}", name):
+    if not NAME.fullmatch(name):
         raise ValueError(f"{name!r} is not a valid name: use up to 63 letters, digits, '_' and '-'")
     return name
 

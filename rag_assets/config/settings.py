@@ -15,6 +15,7 @@ from pydantic import (
 from rag_assets.config.base import Duration, Name, Settings
 from rag_assets.config.embedding import Embedding
 from rag_assets.config.rerank import Rerank
+from rag_assets.config.schedule import DEFAULT_SCHEDULE
 from rag_assets.config.sources import Source
 from rag_assets.config.targets import TaggedTarget
 
@@ -64,6 +65,7 @@ class TenantsFrom(Settings):
     query: str
     template: dict[str, Any] = Field(repr=False)
     poll_interval: Duration = timedelta(minutes=1)
+    timeout: Duration = timedelta(seconds=25)
 
 
 class Project(Settings):
@@ -76,7 +78,7 @@ class Project(Settings):
     rerank: Rerank | None = None
     chunking: Chunking = Field(default_factory=Chunking)
     limits: Limits = Field(default_factory=Limits)
-    schedule: str = "0 3 * * *"
+    schedule: str = DEFAULT_SCHEDULE
     run_slice: Duration = timedelta(minutes=10)
     failure_webhook: str | None = Field(default=None, repr=False)
     tenants: dict[Name, dict[str, Any]] = Field(default={}, repr=False)

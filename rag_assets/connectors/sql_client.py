@@ -1,9 +1,12 @@
 """Runs a user's SQL query, streamed in a read-only transaction."""
 
 import sqlite3
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
+from threading import Thread
 from urllib.parse import quote
 
 from sqlalchemy import URL, Dialect, Engine, NullPool, create_engine, literal, make_url
@@ -30,22 +33,50 @@ TIMEOUT_ARGUMENTS = {
 SECRET_PARAMETERS = ("pass", "pwd", "secret", "token", "key", "odbc_connect")
 
 
-def fetch_all(url: str, query: str) -> list[Json]:
+def fetch_all(url: str, query: str, connected: Callable[[object], None] | None = None) -> list[Json]:
     """The whole of a small result, as JSON-safe values."""
-    first, *rows = stream(url, query)
+    first, *rows = stream(url, query, connected=connected)
     headings = list(map(str, first))
     # `select max(a), max(b)` gives two columns of one name, and both matter.
     names = [name if name not in headings[:n] else f"{name}_{n + 1}" for n, name in enumerate(headings)]
     return [dict(zip(names, map(canonical, cells), strict=True)) for cells in rows]
 
 
+def fetch_within(limit: timedelta, url: str, query: str) -> list[Json]:
+    """In a thread, because a server that has stopped answering never lets a driver look at the time."""
+    result: Future[list[Json]] = Future()
+    connections: list[object] = []
+
+    def fetch() -> None:
+        try:
+            result.set_result(fetch_all(url, query, connections.append))
+        except SourceUnavailable as error:
+            result.set_exception(error)
+
+    Thread(target=fetch, daemon=True).start()
+    try:
+        return result.result(limit.total_seconds())
+    except TimeoutError:
+        for connection in connections:
+            if cancel := getattr(connection, "cancel", None) or getattr(connection, "interrupt", None):
+                Thread(target=cancel, daemon=True).start()
+        raise SourceUnavailable(
+            f"The query gave no answer in {limit.total_seconds():g} s. Check the database, or raise `timeout`."
+        ) from None
+
+
 def stream(
-    address: str, query: str, at_least: tuple[str, object] | None = None
+    address: str,
+    query: str,
+    at_least: tuple[str, object] | None = None,
+    connected: Callable[[object], None] | None = None,
 ) -> Generator[Sequence[object], None, None]:
     """The column names, then each row, or those in which a column has `at_least` some value."""
     url = _parse(address)
     try:
         with _engine(url).connect() as connection:
+            if connected:
+                connected(connection.connection.driver_connection)
             connection.execution_options(no_parameters=True, stream_results=True, max_row_buffer=BATCH_ROWS)
             if at_least:
                 query = _from_value(query, *at_least, connection.dialect)

@@ -1,26 +1,33 @@
-"""The stages as assets. They share one step, and so one process and one hold of the tenant's lock."""
+"""Sources, stages and targets as assets. They share one step, and so one process and one hold of the lock."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Literal
 
 import dagster as dg
 from pydantic import Field
 
 from rag_assets.orchestration.catalog import asset_specs
-from rag_assets.orchestration.checks import check_specs, evaluate_checks
+from rag_assets.orchestration.checks import check_specs, evaluate_checks, report_checks
 from rag_assets.orchestration.metadata import failure_table, report_metadata
 from rag_assets.orchestration.names import Names
+from rag_assets.orchestration.outcome import stopped_assets
+from rag_assets.orchestration.outline import Outline
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.runner import run_stages, stage_report
-from rag_assets.pipeline.stages import STAGES
+from rag_assets.pipeline.sources import source_reports
+from rag_assets.pipeline.stage import CheckResult
+from rag_assets.pipeline.stages import STAGES, stages_of
 from rag_assets.pipeline.sync import finish
+from rag_assets.store.database import Database
+
+Events = Iterator[dg.MaterializeResult[None] | dg.AssetObservation | dg.AssetCheckResult]
 
 
 class SyncConfig(dg.Config):
     scan: Literal["poll", "now", "full"] = Field(
         default="now",
-        description="now: look at every source. full: also hash every file again and mend served rows. "
+        description="now: look at every source. full: also hash every file again and repair served rows. "
         "poll: respect poll_interval, and give way to other tenants after run_slice.",
     )
     allow_mass_delete: bool = Field(
@@ -28,33 +35,68 @@ class SyncConfig(dg.Config):
     )
 
 
-RunOpener = Callable[[dg.AssetExecutionContext, SyncConfig], AbstractContextManager[Run]]
+class Step:
+    """What Dagster asked for. The settings may have gained or lost a source or target since it was defined."""
 
+    def __init__(self, context: dg.AssetExecutionContext, names: Names, outline: Outline) -> None:
+        self.context = context
+        self.names = names
+        defined = [*outline.sources, *STAGES, *outline.targets]
+        self._selected = [name for name in defined if names.key(name) in context.selected_asset_keys]
+        self._is_whole = self._selected == defined
+        self._scans = not outline.sources.keys().isdisjoint(self._selected)
+        self._checks = [key.name for key in context.selected_asset_check_keys]
 
-def build_assets(names: Names, open_run: RunOpener) -> dg.AssetsDefinition:
-    @dg.multi_asset(
-        name=names.of("stages"), specs=asset_specs(names), check_specs=check_specs(names), can_subset=True
-    )
-    def stages(
-        context: dg.AssetExecutionContext, config: SyncConfig
-    ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-        with open_run(context, config) as run:
-            run.id = context.run.run_id
-            outages = []
-            selected = [name for name in STAGES if names.key(name) in context.selected_asset_keys]
-            for name in run_stages(run, selected):
-                report = stage_report(run, name)
-                outages += report.outages
-                if report.materialized and name in selected:
-                    yield dg.MaterializeResult(
-                        asset_key=names.key(name),
-                        metadata=report_metadata(report),
-                        data_version=dg.DataVersion(report.data_version),
-                    )
-            yield from evaluate_checks(run, frozenset(context.selected_asset_check_keys))
-            finish(run)
+    def sync(self, run: Run) -> Events:
+        """Dagster hears of the results last, so that they are served sooner and every failure is known."""
+        tenant, run.id = run.tenant.name, self.context.run.run_id
+        wanted = stages_of(run.project) if self._is_whole else self._selected + ["raw_sources"] * self._scans
+        done = []
+        for name in run_stages(run, wanted):
+            self.context.log.info("%s of %s took %.2f s.", name, tenant, run.tallies[name].seconds)
+            done.append(name)
+        reports = (source_reports(run) if done else {}) | {name: stage_report(run, name) for name in done}
+        results = evaluate_checks(run, self._checks)
+        stopped = stopped_assets(run.project, run.tenant, reports)
+        ran = [name for name in reports if name in done or name in self._selected]
+        outages = list(dict.fromkeys(outage for name in ran for outage in reports[name].outages))
+        for name in self._selected:
+            key = self.names.key(name)
+            if (report := reports.get(name)) is None:
+                if outages:  # Whatever a failed run leaves out turns red.
+                    yield dg.MaterializeResult(asset_key=key, metadata={"note": f"{tenant} has no {name}."})
+            elif name in stopped:
+                yield dg.AssetObservation(key, partition=tenant, metadata=report_metadata(tenant, report))
+            else:
+                metadata, version = report_metadata(tenant, report), dg.DataVersion(report.data_version)
+                yield dg.MaterializeResult(asset_key=key, metadata=metadata, data_version=version)
+        yield from self.report_checks(run.db, results)
+        finish(run)
         if outages:
-            raise dg.Failure(outages[0].reason, {"what failed": failure_table(outages)}, allow_retries=False)
+            place = "/".join(filter(None, [tenant, outages[0].source]))
+            details = {"what failed": failure_table(tenant, outages)}
+            raise dg.Failure(f"{place}: {outages[0].reason}", details, allow_retries=False)
+
+    def report_checks(self, db: Database, results: Mapping[str, CheckResult]) -> Events:
+        for evaluation in report_checks(db, self.names, self._checks, results):
+            yield dg.AssetCheckResult(
+                asset_key=evaluation.asset_key,
+                check_name=evaluation.check_name,
+                passed=evaluation.passed,
+                metadata=evaluation.metadata,
+                severity=evaluation.severity,
+                description=evaluation.description,
+            )
+
+
+def build_assets(
+    config_path: Path, names: Names, outline: Outline, execute: Callable[[Step, SyncConfig], Events]
+) -> dg.AssetsDefinition:
+    specs = asset_specs(config_path, names, outline)
+
+    @dg.multi_asset(name=names.of("stages"), specs=specs, check_specs=check_specs(names), can_subset=True)
+    def stages(context: dg.AssetExecutionContext, config: SyncConfig) -> Events:
+        yield from execute(Step(context, names, outline), config)
 
     return stages
 

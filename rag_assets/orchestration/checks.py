@@ -1,41 +1,76 @@
-"""The stages' checks as asset checks, evaluated for each tenant at the end of its run."""
+"""The stages' checks as asset checks. A run evaluates them for its tenant, and each reports on every tenant.
 
-import warnings
-from collections.abc import Iterator
+Dagster shows a check's latest result, so one about a single tenant would hide another tenant's failure.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import asdict
 
 import dagster as dg
 
-from rag_assets.orchestration.metadata import table
+from rag_assets.orchestration.metadata import Metadata, table
 from rag_assets.orchestration.names import Names
 from rag_assets.pipeline.run import Run
+from rag_assets.pipeline.stage import CheckResult
 from rag_assets.pipeline.stages import STAGES
+from rag_assets.store.database import Database
+from rag_assets.store.queries import checks
+
+CHECKS = {check.name: (stage, check) for stage in STAGES for check in STAGES.load(stage).checks}
+TENANTS_NAMED = 10
 
 
 def check_specs(names: Names) -> list[dg.AssetCheckSpec]:
-    with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
-        return [
-            dg.AssetCheckSpec(
-                check.name,
-                asset=names.key(stage),
-                description=check.description,
-                partitions_def=names.tenants,
-            )
-            for stage in STAGES
-            for check in STAGES.load(stage).checks
-        ]
+    return [
+        dg.AssetCheckSpec(name, asset=names.key(stage), description=check.description)
+        for name, (stage, check) in CHECKS.items()
+    ]
 
 
-def evaluate_checks(run: Run, selected: frozenset[dg.AssetCheckKey]) -> Iterator[dg.AssetCheckResult]:
-    checks = {check.name: check for stage in STAGES for check in STAGES.load(stage).checks}
-    for key in sorted(selected):
-        check = checks[key.name]
-        result = check.evaluate(run)
-        heading = "what failed" if "failures" in result.figures else "examples"
-        examples = {heading: table(result.columns, result.examples)} if result.examples else {}
-        yield dg.AssetCheckResult(
-            asset_key=key.asset_key,
-            check_name=key.name,
-            passed=result.passed,
-            metadata={**result.figures, **examples},
-            severity=dg.AssetCheckSeverity.WARN if check.only_warns else dg.AssetCheckSeverity.ERROR,
-        )
+def evaluate_checks(run: Run, selected: Collection[str]) -> dict[str, CheckResult]:
+    return {name: CHECKS[name][1].evaluate(run) for name in selected}
+
+
+def report_checks(
+    db: Database, names: Names, selected: Collection[str], results: Mapping[str, CheckResult]
+) -> Iterator[dg.AssetCheckEvaluation]:
+    """Stores the `results` of `db`'s tenant. Runs take turns, so the last report is also the most recent."""
+    failed = {name: asdict(result) for name, result in results.items() if not result.passed}
+    with db.transaction():
+        checks.lock_checks(db)
+        checks.save_failed_checks(db, evaluated=list(results), failed=failed)
+        stored = checks.failed_checks(db)
+        for name in sorted(selected):
+            failing = {row.tenant: CheckResult(**row.result) for row in stored if row.name == name}
+            yield _evaluation(names, name, failing, results.get(name))
+
+
+def _evaluation(
+    names: Names, name: str, failing: dict[str, CheckResult], latest: CheckResult | None
+) -> dg.AssetCheckEvaluation:
+    stage, check = CHECKS[name]
+    results = list(failing.values()) or ([latest] if latest else [])
+    metadata: Metadata = {"failing_tenants": len(failing)}
+    for figure in results[0].figures if results else ():
+        combine = max if figure.endswith("_seconds") else sum
+        metadata[figure] = combine([result.figures.get(figure, 0) for result in results])
+    # Each tenant's first example comes before any tenant's second, so that a cut table still names them all.
+    examples = sorted(
+        (place, tenant, example)
+        for tenant, result in failing.items()
+        for place, example in enumerate(result.examples)
+    )
+    if examples:
+        rows = [(tenant, *example) for _, tenant, example in examples]
+        total = sum(int(next(iter(result.figures.values()))) for result in results)
+        heading = "what failed" if "failures" in metadata else "examples"
+        metadata[heading] = table(["tenant", *results[0].columns], rows, total)
+    named = ", ".join(list(failing)[:TENANTS_NAMED]) + ", …" * (len(failing) > TENANTS_NAMED)
+    return dg.AssetCheckEvaluation(
+        names.key(stage),
+        name,
+        passed=not failing,
+        metadata=metadata,
+        severity=dg.AssetCheckSeverity.WARN if check.only_warns else dg.AssetCheckSeverity.ERROR,
+        description=f"It fails for {named}." if failing else "It passes for every tenant.",
+    )

@@ -1,37 +1,48 @@
 """`rag-assets sync` as a Dagster run, so that it shows in the UI."""
 
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from uuid import uuid4
 
 import dagster as dg
+from dagster._core.definitions.job_base import InMemoryJob
+from dagster._core.execution.api import execute_run
+from dagster._core.remote_origin import (
+    RegisteredCodeLocationOrigin,
+    RemoteJobOrigin,
+    RemoteRepositoryOrigin,
+)
 
 from rag_assets.orchestration.assets import build_assets, build_job
 from rag_assets.orchestration.instance import open_instance
-from rag_assets.orchestration.names import Names
+from rag_assets.orchestration.names import PARTITION_TAG, Names
+from rag_assets.orchestration.outline import outline_of
 from rag_assets.orchestration.runs import LOCK_TAG, fail_dead_runs, holder
 from rag_assets.pipeline.run import Run
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+# As `workspace.yaml` names it. The UI can re-execute only a run that says where its job is defined.
+REPOSITORY = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("rag_assets"), "__repository__")
 
 
 def execute(run: Run) -> None:
     """`run` keeps the tenant's lock, and the scan that it has already made."""
-    names = Names()
-    assets = build_assets(names, lambda context, config: nullcontext(run))
+    names, outline, tenant = Names(), outline_of(run.project), run.tenant.name
+    assets = build_assets(run.deployment.config_path, names, outline, lambda step, config: step.sync(run))
     job = dg.Definitions(assets=[assets], jobs=[build_job(names, assets)]).resolve_job_def(names.job)
     with open_instance(run.deployment) as instance:
-        instance.add_dynamic_partitions(str(names.tenants.name), [run.tenant.name])
-        fail_dead_runs(instance, names, run.tenant.name, lock_was_free=False)
+        instance.add_dynamic_partitions(str(names.tenants.name), [tenant])
+        fail_dead_runs(instance, names, tenant, lock_was_free=False)
         run_id = str(uuid4())
+        dagster_run = instance.create_run_for_job(
+            job,
+            run_id=run_id,
+            run_config=QUIET,
+            tags={PARTITION_TAG: tenant, LOCK_TAG: holder(names, run_id)},
+            remote_job_origin=RemoteJobOrigin(REPOSITORY, names.job),
+        )
         try:
             # What failed is in the tenant's report.
             with suppress(dg.Failure):
-                job.execute_in_process(
-                    QUIET,
-                    instance,
-                    partition_key=run.tenant.name,
-                    run_id=run_id,
-                    tags={LOCK_TAG: holder(names, run_id)},
-                )
+                execute_run(InMemoryJob(job), dagster_run, instance, raise_on_error=True)
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from urllib.parse import quote, urlencode
 
 import dagster as dg
+from dagster_postgres.utils import DagsterPostgresException
 from sqlalchemy.exc import DBAPIError
 
 from rag_assets.bundled import BUNDLED
@@ -56,8 +57,8 @@ def open_instance(deployment: Deployment) -> Iterator[dg.DagsterInstance]:
                 # Otherwise every event opens a connection of its own.
                 instance.optimize_for_webserver(statement_timeout=0, pool_recycle=60, max_overflow=4)
                 yield instance
-        except DBAPIError as error:
-            cause = str(error.orig).strip().partition("\n")[0]
+        except (DBAPIError, DagsterPostgresException) as error:
+            cause = str(getattr(error.__cause__, "orig", error.__cause__)).strip().partition("\n")[0]
             raise DatabaseError(f"Dagster's storage failed: {cause}. `sync --direct` needs none.") from None
 
 

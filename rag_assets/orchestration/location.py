@@ -2,14 +2,18 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import dagster as dg
+from dagster._core.definitions.definitions_load_context import StateBackedDefinitionsLoader
 
 from rag_assets.config.loading import find_config
 from rag_assets.orchestration.assets import build_assets, build_job
+from rag_assets.orchestration.launched import execute
 from rag_assets.orchestration.names import Names
-from rag_assets.orchestration.runs import open_tagged_run
+from rag_assets.orchestration.outline import Outline, read_outline
 from rag_assets.orchestration.schedule import build_schedule
 from rag_assets.orchestration.sensor import build_sensor
 from rag_assets.orchestration.webhook import build_failure_sensor
@@ -22,12 +26,30 @@ def build_definitions(
 
     Nothing connects to a database until a sensor ticks or a run starts.
     """
-    path, names = find_config(config_path), Names(key_prefix)
-    assets = build_assets(names, partial(open_tagged_run, path, names))
-    job = build_job(names, assets)
-    return dg.Definitions(
-        assets=[assets],
-        jobs=[job],
-        sensors=[build_sensor(path, names, job), build_failure_sensor(path, names)],
-        schedules=[build_schedule(path, names, job)],
-    )
+    return _Loader(find_config(config_path), Names(key_prefix)).build_defs()
+
+
+@dataclass
+class _Loader(StateBackedDefinitionsLoader[str]):
+    """Dagster hands the outline on to each run, whose assets then match its plan even if the file has changed."""
+
+    path: Path
+    names: Names
+
+    @property
+    def defs_key(self) -> str:
+        return f"rag_assets/{self.names.job}"
+
+    def fetch_state(self) -> str:
+        return read_outline(self.path).model_dump_json()
+
+    def defs_from_state(self, state: str) -> dg.Definitions:
+        path, names, outline = self.path, self.names, Outline.model_validate_json(state)
+        assets = build_assets(path, names, outline, partial(execute, path))
+        job = build_job(names, assets)
+        return dg.Definitions(
+            assets=[assets],
+            jobs=[job],
+            sensors=[build_sensor(path, names, job), build_failure_sensor(path, names)],
+            schedules=[build_schedule(path, names, job, outline.schedule)],
+        )

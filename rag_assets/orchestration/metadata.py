@@ -1,31 +1,39 @@
-"""A stage's report as Dagster metadata. Users' text goes only into tables, which are never read as markup."""
+"""A stage's report as Dagster metadata. Users' text goes only into tables and plain text, never into markup."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import dagster as dg
 
 from rag_assets.models import Failure
-from rag_assets.pipeline.run import ShownChange
+from rag_assets.pipeline.run import ROWS_SHOWN, ShownChange
 from rag_assets.pipeline.runner import StageReport
 
 Metadata = dict[str, str | int | float | dg.TableMetadataValue]
 
 
-def report_metadata(report: StageReport) -> Metadata:
-    metadata: Metadata = {**report.counts, **report.facts, "dagster/partition_row_count": report.rows}
+def report_metadata(tenant: str, report: StageReport) -> Metadata:
+    # The UI hides its own row count when that is 0.
+    rows = {"rows": report.rows, "dagster/partition_row_count": report.rows}
+    metadata: Metadata = {**rows, **report.counts, **report.facts}
     if report.changes:
-        metadata["what changed"] = table(ShownChange._fields, report.changes)
+        changed = sum(report.counts.get(count, 0) for count in ("added", "changed", "deleted"))
+        metadata["what changed"] = table(ShownChange._fields, report.changes, changed)
     if report.failures:
-        metadata["what failed"] = failure_table(report.failures)
+        metadata["what failed"] = failure_table(tenant, report.failures, report.counts["failures"])
     return metadata
 
 
-def failure_table(failures: Iterable[Failure]) -> dg.TableMetadataValue:
-    return table(["source", "path", "reason"], ((f.source, f.path, f.reason) for f in failures))
+def failure_table(tenant: str, failures: Sequence[Failure], total: int = 0) -> dg.TableMetadataValue:
+    rows = [(tenant, failure.source, failure.path, failure.reason) for failure in failures]
+    return table(["tenant", "source", "path", "reason"], rows, total)
 
 
-def table(columns: Sequence[str], rows: Iterable[Sequence[str | None]]) -> dg.TableMetadataValue:
+def table(columns: Sequence[str], rows: Sequence[Sequence[str | None]], total: int) -> dg.TableMetadataValue:
+    """If there are more rows in `total` than it shows, its first row says so."""
+    shown = list(rows[:ROWS_SHOWN])
+    if (total := max(total, len(rows))) > len(shown):
+        shown.insert(0, [f"The first {len(shown)} of {total:,}:", *[""] * (len(columns) - 1)])
     return dg.MetadataValue.table(
-        [dg.TableRecord(dict(zip(columns, row, strict=True))) for row in rows],
+        [dg.TableRecord(dict(zip(columns, row, strict=True))) for row in shown],
         dg.TableSchema([dg.TableColumn(column) for column in columns]),
     )

@@ -6,6 +6,8 @@ from functools import cached_property
 import dagster as dg
 
 PARTITION_TAG = "dagster/partition"
+# A partition that exists, and is red, only while something is wrong that belongs to no one tenant.
+SETTINGS = "(settings)"
 
 
 class Names:
@@ -17,7 +19,7 @@ class Names:
         return "_".join([*(self._prefix or ["rag"]), thing]).replace("-", "_").replace(".", "_")
 
     def key(self, asset: str) -> dg.AssetKey:
-        return dg.AssetKey([*self._prefix, asset])
+        return dg.AssetKey([*self._prefix, *asset.split("/")])
 
     @cached_property
     def tenants(self) -> dg.DynamicPartitionsDefinition:

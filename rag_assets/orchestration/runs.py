@@ -3,18 +3,14 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import dagster as dg
 
-from rag_assets.deployment import Deployment
-from rag_assets.orchestration.assets import SyncConfig
 from rag_assets.orchestration.names import PARTITION_TAG, Names
-from rag_assets.pipeline.run import Options, Run
-from rag_assets.pipeline.sync import open_run
 
 # A run's `holder` while it has its tenant's lock, and "released" afterwards.
 LOCK_TAG = "rag_assets/lock"
+RELEASED_AT_TAG = ".dagster/rag_assets_released_at"
 # Longer than a live run of our job spends outside the lock, at its start or its end.
 GRACE_SECONDS = 120
 Status = dg.DagsterRunStatus
@@ -27,18 +23,13 @@ def holder(names: Names, run_id: str) -> str:
 
 
 @contextmanager
-def open_tagged_run(
-    config_path: Path, names: Names, context: dg.AssetExecutionContext, config: SyncConfig
-) -> Iterator[Run]:
-    deployment = Deployment(config_path)
-    time_slice = deployment.project.run_slice if config.scan == "poll" else None
-    options = Options(allow_mass_delete=config.allow_mass_delete, scan=config.scan, time_slice=time_slice)
-    with open_run(deployment, deployment.tenant(context.partition_key), options) as run:
-        context.instance.add_run_tags(context.run.run_id, {LOCK_TAG: holder(names, context.run.run_id)})
-        try:
-            yield run
-        finally:
-            context.instance.add_run_tags(context.run.run_id, {LOCK_TAG: "released"})
+def tagged_as_holder(context: dg.AssetExecutionContext, names: Names) -> Iterator[None]:
+    run_id = context.run.run_id
+    context.instance.add_run_tags(run_id, {LOCK_TAG: holder(names, run_id)})
+    try:
+        yield
+    finally:
+        context.instance.add_run_tags(run_id, {LOCK_TAG: "released", RELEASED_AT_TAG: str(time.time())})
 
 
 def unfinished_runs(
@@ -61,7 +52,9 @@ def fail_dead_runs(instance: dg.DagsterInstance, names: Names, tenant: str, *, l
     on_its_way = False
     for record in unfinished_runs(instance, names, tenant):
         run = record.dagster_run
-        silent = lock_was_free and time.time() - record.update_timestamp.timestamp() > GRACE_SECONDS
+        # Not `update_timestamp`, which is hours out on a Postgres in another time zone.
+        last_sign = max(record.start_time or 0, float(run.tags.get(RELEASED_AT_TAG, 0)))
+        silent = lock_was_free and time.time() - last_sign > GRACE_SECONDS
         if _claims_lock(names, run) or (silent and run.status in (Status.STARTED, Status.CANCELING)):
             instance.report_run_failed(run, "The run's process is gone. The next run carries on from here.")
         else:

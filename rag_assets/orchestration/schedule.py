@@ -8,7 +8,6 @@ import dagster as dg
 
 from rag_assets.config.settings import Tenant
 from rag_assets.deployment import Deployment
-from rag_assets.errors import UsageError
 from rag_assets.orchestration.names import Names
 from rag_assets.orchestration.sensor import run_request
 
@@ -16,7 +15,7 @@ from rag_assets.orchestration.sensor import run_request
 PRIORITY = {"dagster/priority": "-1"}
 
 
-def build_schedule(config_path: Path, names: Names, job: Any) -> dg.ScheduleDefinition:
+def build_schedule(config_path: Path, names: Names, job: Any, cron: str) -> dg.ScheduleDefinition:
     def full_sync(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest]:
         tenants = [
             name for name, found in Deployment(config_path).tenants().items() if isinstance(found, Tenant)
@@ -25,16 +24,12 @@ def build_schedule(config_path: Path, names: Names, job: Any) -> dg.ScheduleDefi
         for tenant in tenants:
             yield run_request(names, tenant, "full").with_replaced_attrs(tags=PRIORITY, run_key=tenant)
 
-    cron = Deployment(config_path).project.schedule
-    try:
-        return dg.ScheduleDefinition(
-            name=names.of("full_sync"),
-            cron_schedule=cron,
-            execution_timezone="UTC",
-            job=job,
-            execution_fn=full_sync,
-            default_status=dg.DefaultScheduleStatus.RUNNING,
-            description="Hashes every file again, reads every query, and mends altered rows.",
-        )
-    except dg.DagsterInvalidDefinitionError:
-        raise UsageError(f"schedule: {cron!r} is not a cron expression. Write it like '0 3 * * *'.") from None
+    return dg.ScheduleDefinition(
+        name=names.of("full_sync"),
+        cron_schedule=cron,
+        execution_timezone="UTC",
+        job=job,
+        execution_fn=full_sync,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+        description="Hashes every file again, reads every query, and repairs altered rows.",
+    )

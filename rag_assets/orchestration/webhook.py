@@ -50,5 +50,6 @@ def post(url: str, message: dict[str, str | None]) -> None:
 def _reason(context: dg.RunFailureSensorContext) -> str | None:
     for event in context.get_step_failure_events():
         if error := event.step_failure_data.error:
-            return (error.cause or error).message.strip().split(": ", 1)[-1]
+            message = (error.cause or error).message.strip().split(": ", 1)[-1]
+            return message.removeprefix(f"{context.dagster_run.tags.get(PARTITION_TAG)}: ")
     return context.failure_event.message

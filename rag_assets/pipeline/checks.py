@@ -28,3 +28,20 @@ def no_problems(problems: Sequence[Problem]) -> CheckResult:
 def no_failures(failures: Sequence[Failure]) -> CheckResult:
     examples = [(failure.source, failure.path, failure.reason) for failure in failures[:ROWS_SHOWN]]
     return CheckResult(not failures, {"failures": len(failures)}, ("source", "path", "reason"), examples)
+
+
+def left_sources(run: Run) -> list[str]:
+    """Those that have left the settings, and still have open records."""
+    configured = {source.name for source in run.tenant.sources}
+    states = run.source_states().items()
+    return [name for name, state in states if name not in configured and any(state.open_records.values())]
+
+
+def left_behind(tenant: str, sources: Sequence[str | None]) -> CheckResult:
+    """None stands for the whole tenant."""
+    note = "It has left the settings, so it is served but not updated. Put it back, or run `rag-assets remove {}`."
+    examples = [
+        (source or "(all)", note.format(f"--tenant {tenant}" + (f" --source {source}" if source else "")))
+        for source in sources
+    ]
+    return CheckResult(not sources, {"left_behind": len(sources)}, ("source", "note"), examples)

@@ -31,7 +31,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class CheckResult:
-    """`examples` are rows under `columns`."""
+    """`examples` are rows under `columns`: the first few of as many as the first of `figures` counts."""
 
     passed: bool
     figures: Mapping[str, float]

@@ -14,6 +14,7 @@ from rag_assets.pipeline.locks import tenant_lock
 from rag_assets.pipeline.registration import register_model, register_tenant
 from rag_assets.pipeline.run import Options, Run
 from rag_assets.pipeline.runner import has_work_left, run_stage, run_stages, stage_report, stages_before
+from rag_assets.pipeline.sources import source_reports
 from rag_assets.pipeline.stages import stages_of
 from rag_assets.store.notices import skipped_files
 from rag_assets.store.queries import progress, tenants, vectors
@@ -38,11 +39,9 @@ def open_run(
 
 
 def execute_directly(run: Run) -> None:
-    reports = {
-        name: stage_report(run, name).model_dump(mode="json")
-        for name in run_stages(run, stages_of(run.project))
-    }
-    finish(run, unreported=reports)
+    done = list(run_stages(run, stages_of(run.project)))
+    reports = source_reports(run) | {name: stage_report(run, name) for name in done}
+    finish(run, unreported={name: report.model_dump(mode="json") for name, report in reports.items()})
 
 
 def sync_tenant(

@@ -15,6 +15,7 @@ STAGE = Stage(
     summarize=_loader.summarize,
     is_outstanding=_loader.is_outstanding,
     checks=(
+        Check("all_documents_read", "Every document could be read.", _loader.all_were_read),
         Check(
             "windows_are_sound",
             "No versions of any kind overlap or are missing.",

@@ -1,6 +1,6 @@
 """Graph files become records. A file's nodes and edges change together, so no reader sees half a graph."""
 
-from rag_assets.pipeline.stage import Column, Stage
+from rag_assets.pipeline.stage import Check, Column, Stage
 from rag_assets.pipeline.versioning.graphs import read_graph_files
 from rag_assets.pipeline.versioning.loading import VERSION_COLUMNS, RecordLoader
 
@@ -12,6 +12,7 @@ STAGE = Stage(
     work=_loader.load,
     summarize=_loader.summarize,
     is_outstanding=_loader.is_outstanding,
+    checks=(Check("all_graphs_read", "Every graph file could be read.", _loader.all_were_read),),
     table="rag_records",
     columns=(
         *VERSION_COLUMNS,

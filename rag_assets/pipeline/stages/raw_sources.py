@@ -1,6 +1,6 @@
 """The first stage: note what each source holds now, and whether that leaves work outstanding."""
 
-from rag_assets.pipeline.checks import no_failures
+from rag_assets.pipeline.checks import left_behind, left_sources, no_failures
 from rag_assets.pipeline.failures import failures_of
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.scanning import scan_sources
@@ -16,7 +16,7 @@ def _summarize(run: Run) -> Summary:
         state=[(state.name, state.revision) for state in states],
         rows=files,
         counts={"sources": len(run.tenant.sources), "files": files, "skipped_files": skipped},
-        failures=failures_of(run, "scan"),
+        failures=failures_of(run, "scan", "read"),
     )
 
 
@@ -35,6 +35,12 @@ STAGE = Stage(
             "no_source_failures",
             "Every source, file and row could be read.",
             lambda run: no_failures(failures_of(run, "scan", "read")),
+        ),
+        Check(
+            "still_configured",
+            "Every tenant and source that is served is still in the settings.",
+            lambda run: left_behind(run.tenant.name, left_sources(run)),
+            only_warns=True,
         ),
     ),
 )

@@ -1,6 +1,6 @@
 """The rows of files, queries and programs become records."""
 
-from rag_assets.pipeline.stage import Column, Stage
+from rag_assets.pipeline.stage import Check, Column, Stage
 from rag_assets.pipeline.versioning.loading import VERSION_COLUMNS, RecordLoader
 from rag_assets.pipeline.versioning.rows import read_rows
 
@@ -12,6 +12,7 @@ STAGE = Stage(
     work=_loader.load,
     summarize=_loader.summarize,
     is_outstanding=_loader.is_outstanding,
+    checks=(Check("all_rows_read", "Every table and row could be read.", _loader.all_were_read),),
     table="rag_records",
     columns=(
         *VERSION_COLUMNS,

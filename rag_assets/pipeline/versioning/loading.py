@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rag_assets.config.sources import Source
+from rag_assets.pipeline.checks import no_failures
 from rag_assets.pipeline.failures import SOURCE_ERRORS, failures_of, record_outage, replace_problems
 from rag_assets.pipeline.progress import StageProgress
 from rag_assets.pipeline.recipes import reading_recipe, scanning_recipe
 from rag_assets.pipeline.run import ROWS_SHOWN, Run
-from rag_assets.pipeline.stage import Column, Summary
+from rag_assets.pipeline.stage import CheckResult, Column, Summary
 from rag_assets.pipeline.versioning.access import follow_access_settings
 from rag_assets.pipeline.versioning.findings import Findings
 from rag_assets.pipeline.versioning.merge import STAGE_OF, Merge, count_changes
@@ -116,6 +117,9 @@ class RecordLoader:
             counts={"added": 0, "changed": 0, "deleted": 0, "open_records": open_records},
             failures=[failure for failure in failures_of(run, "read") if failure.source in names],
         )
+
+    def all_were_read(self, run: Run) -> CheckResult:
+        return no_failures(self.summarize(run).failures)
 
     @property
     def _stage(self) -> str:
