@@ -2,12 +2,12 @@
 
 import re
 
-_LETTERS = r"(?:[\w+/=-]|%[0-9A-Fa-f]{2}|&#1[03];)"
+_LETTERS = r"(?>[\w+/=-]|%[0-9A-Fa-f]{2}|&#1[03];)"
 _DATA_ADDRESS = re.compile(
-    r"(data:[\w.+/-]{0,100}+(?:;(?!base64)[^;,\s]{1,200}+){0,5}+;base64,) ?"
+    r"(data:[\w.+/-]{0,100}+(?>;(?!base64)[^;,\s]{1,200}+){0,5}+;base64,) ?"
     # Some programs wrap the bytes over lines.
-    rf"(?=\s*+\S{{40}})\s*+{_LETTERS}++(?:\n[ \t>]*+(?:{_LETTERS}{{40,}}+|{_LETTERS}++(?=[)\"'>])))*+"
-    r"|(data:image/svg\+xml[\w;=-]{0,30}+,)%3[Cc](?:[^\s()\"<>]|\([^\s()]*+\)){40,}+",
+    rf"(?=\s*+\S{{40}})\s*+{_LETTERS}++(?>\n[ \t>]*+(?:{_LETTERS}{{40,}}+|{_LETTERS}++(?=[)\"'>])))*+"
+    r"|(data:image/svg\+xml[\w;=-]{0,30}+,)%3[Cc](?>[^\s()\"<>]|\([^\s()]*+\)){40,}+",
     re.ASCII,
 )
 

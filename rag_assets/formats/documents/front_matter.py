@@ -21,7 +21,7 @@ _TOML_BLOCK = re.compile(r"\+\+\+\n(.*?)^\+\+\+$\n*", re.DOTALL | re.MULTILINE)
 _FIELD = r"""[ \t]*+["']?\w[\w .-]{0,60}+["']?(?::(?!//)|=)"""
 # Also one that is never closed, is indented, follows a comment, or has too few dashes or typographic ones.
 _NEARLY_A_BLOCK = re.compile(
-    rf"\s*+(?>(?s:<!--.*?-->)\s*+)*+(?:-{{2,4}}|\+{{2,4}}|-?[–—]{{1,3}}-?)(?:ya?ml|toml)?\n(?:#.*+\n|\n)*+{_FIELD}"
+    rf"\s*+(?>(?s:<!--.*?-->)\s*+)*+(?:-{{2,4}}|\+{{2,4}}|-?[–—]{{1,3}}-?)(?:ya?ml|toml)?\n(?>#.*+\n|\n)*+{_FIELD}"
 )
 _HAS_A_FIELD = re.compile(rf"^{_FIELD}", re.MULTILINE)
 # As in `title: Refunds: a guide`, which people write and YAML refuses.

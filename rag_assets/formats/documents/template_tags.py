@@ -12,11 +12,11 @@ _TEMPLATE = (
     r"(?P<tag>\{%(?s:(?!\{%).){0,2000}?%\}|\{\{[<%](?s:(?!\{\{).){0,2000}?[>%]\}\})"
     r"|\{\{(?s:(?!\{\{).){0,500}?\}\}\}?|\{#[\s-](?s:(?!\{#).){0,2000}?#\}"
 )
-_EXPRESSION = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\}){0,2000}+\}"
+_EXPRESSION = r"\{(?>[^{}]|\{(?>[^{}]|\{[^{}]*+\})*+\}){0,2000}+\}"
 _MDX = (
-    rf"(?P<component></?[A-Z][\w.]*+(?=[\s/>])(?:\"[^\"]*+\"|'[^']*+'|{_EXPRESSION}|[^<>\"'{{]){{0,500}}+>)"
+    rf"(?P<component></?[A-Z][\w.]*+(?=[\s/>])(?>\"[^\"]*+\"|'[^']*+'|{_EXPRESSION}|[^<>\"'{{]){{0,500}}+>)"
     r"|\{/\*(?s:(?!\{/\*).){0,5000}?\*/\}"
-    r"|^(?:import\s(?=[^\n]*?[{'\"])|export (?:const|default|function|let|\{))(?:.++\n?)*+"
+    r"|^(?:import\s(?=[^\n]*?[{'\"])|export (?:const|default|function|let|\{))(?>.++\n?)*+"
 )
 _TAGS = {
     mdx: re.compile(
@@ -32,7 +32,7 @@ _SOLE_ARGUMENT = re.compile(
 _OTHERWISE = re.compile(r"\{%-?\s*(?:else|elsif|elif|when)\b")
 # Stands where a tag was until the space around it has been closed up.
 _GAP = "\ufdd0"
-_LINES_OF_GAPS = re.compile(rf"(\n\n|\A)?(?:^[ \t]*+(?:{_GAP}[ \t]*+)++(?:\n|\Z)(?(1)\n*+))++", re.MULTILINE)
+_LINES_OF_GAPS = re.compile(rf"(\n\n|\A)?(?>^[ \t]*+(?>{_GAP}[ \t]*+)++(?:\n|\Z)(?(1)\n*+))++", re.MULTILINE)
 _GAPS = re.compile(rf"( ?)(?:{_GAP} ?)*{_GAP}( ?)($)?", re.MULTILINE)
 
 

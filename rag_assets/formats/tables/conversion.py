@@ -42,7 +42,7 @@ def _convert_plain(column: "pd.Series[str]", reading: Reading) -> tuple["pd.Seri
     if reading.type == "boolean":
         lower = column.str.lower()
         plain = lower.isin(["true", "false"])
-        return plain, (lower[plain] == "true").to_numpy(object)
+        return plain, np.asarray(lower[plain] == "true", object)
     if reading.type == "number":
         plain = column.str.fullmatch(rf"{INTEGER}(?:[{reading.mark}]\d+)?") & (
             column.str.len() <= SAFE_LENGTH

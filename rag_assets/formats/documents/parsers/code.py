@@ -21,7 +21,7 @@ from rag_assets.parsed import ParsedDocument
 TOP_LEVEL = "(top level)"
 LONGEST_MEAN_LINE = 1000
 
-_NAME = r"(?P<name>[^\W\d][\w$]*+(?:(?:\.|::)~?[\w$]++)*+)"
+_NAME = r"(?P<name>[^\W\d][\w$]*+(?>(?:\.|::)~?[\w$]++)*+)"
 _MODIFIERS = r"(?:(?:[a-z]+|pub\([\w: ]+\)|@\w+) +){0,6}?"
 _CONTAINER = re.compile(
     rf"{_MODIFIERS}(?:class|interface|trait|module|namespace|object|struct|enum|record|protocol|extension|mod"
@@ -150,7 +150,7 @@ def _definition(lines: list[_Line], number: int) -> _Definition | None:
     found = _SIGNATURE.match(line.code)
     if found and _STATEMENTS.isdisjoint(re.findall(r"\w+", found[0])):
         rest = " ".join(following.code for following in lines[number : number + 20])[found.end() :]
-        if re.match(r"(?:[^();]|\([^()]*\))*+\)[^;=()]{0,100}?(?::[^;{]*)?\{", rest):
+        if re.match(r"(?>[^();]|\([^()]*\))*+\)[^;=()]{0,100}?(?::[^;{]*)?\{", rest):
             return _Definition(found["name"], line.indent, is_container=False)
     return None
 

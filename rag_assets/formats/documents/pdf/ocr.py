@@ -23,6 +23,7 @@ with needs_extra("ocr", SourceUnavailable):
     import numpy as np
     from PIL import Image
     from rapidocr import RapidOCR
+    from rapidocr.utils.output import RapidOCROutput
 
     from rag_assets.formats.documents.pdf.ocr_marks import Pixels, corrected
 
@@ -148,9 +149,9 @@ def _confidence(found: list[_Found]) -> float:
 
 def _lines(picture: Image.Image) -> list[_Found]:
     result = _engine()(np.asarray(picture), use_det=True)
-    if getattr(result, "txts", None) is None:
+    if not isinstance(result, RapidOCROutput) or result.boxes is None:
         return []
-    return list(map(_Found, result.txts, result.scores, result.boxes.tolist()))
+    return list(map(_Found, result.txts or (), result.scores or (), result.boxes.tolist()))
 
 
 @cache

@@ -23,7 +23,7 @@ WHITE, PALE = 0.01, 0.42
 _LINE_END_HYPHEN = "\x02"
 _WORD = re.compile(rf"[^ \t\r\n\0\xa0\u2000-\u2003{_LINE_END_HYPHEN}]+{_LINE_END_HYPHEN}?")
 # Dots that lead the eye along a row, and the line on which a form is filled in.
-_FILLER = re.compile(r"\.(?: ?\.){4,}+|_{4,}+|…{2,}+")
+_FILLER = re.compile(r"\.(?> ?\.){4,}+|_{4,}+|…{2,}+")
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi$|cmbx|sfbx", re.IGNORECASE)
 _MONOSPACED = re.compile(
     rb"mono(?!type)|monl|courier|consol|menlo|typewriter|(?:cm|sf|ec|tx)tt", re.IGNORECASE

@@ -94,7 +94,8 @@ def _stretches(lines: list[Line], rules: list[Rule]) -> Iterator[list[Line]]:
 
 def _end_of_stretch(lines: list[Line], start: int, rules: list[Rule]) -> int:
     end = start + 1
-    recent, gaps = [lines[start]], []
+    recent = [lines[start]]
+    gaps: list[float] = []
     columns = columns_of(recent)
     for index in range(start + 1, len(lines)):
         line, height = lines[index], lines[index - 1][0].height
