@@ -2,7 +2,7 @@ import dagster as dg
 import pytest
 
 from rag_assets import UsageError, build_definitions
-from rag_assets.orchestration.catalog import ASSETS
+from rag_assets.pipeline.stages import STAGES
 from tests.support.dagster import Daemon
 
 
@@ -25,7 +25,7 @@ def failed_checks(result):
 
 def test_a_run_materialises_every_asset_with_counts_and_data_versions(project, daemon):
     first, again = materialized(result := daemon.run("acme")), materialized(daemon.run("acme"))
-    assert list(first) == list(ASSETS) and len(result.get_asset_check_evaluations()) == 6
+    assert list(first) == list(STAGES) and len(result.get_asset_check_evaluations()) == 6
     assert failed_checks(result) == set()
     changes = first["document_records"].metadata["what changed"].records
     assert [record.data for record in changes] == [{"logical_id": "a", "change": "added"}]
@@ -35,17 +35,17 @@ def test_a_run_materialises_every_asset_with_counts_and_data_versions(project, d
     project.write("docs/a.md", "The pager is green.")
     edited = materialized(daemon.run("acme"))
     versions = [
-        {name: run[name].tags["dagster/data_version"] for name in ASSETS} for run in (first, again, edited)
+        {name: run[name].tags["dagster/data_version"] for name in STAGES} for run in (first, again, edited)
     ]
     assert versions[0] == versions[1]
-    assert {name for name in ASSETS if versions[2][name] == versions[0][name]} == {
+    assert {name for name in STAGES if versions[2][name] == versions[0][name]} == {
         "structured_records",
         "graph_nodes",
     }
 
 
 def test_each_asset_can_be_materialised_alone(project, daemon):
-    for name in ASSETS:
+    for name in STAGES:
         assert not project.serves("amber")
         assert list(materialized(daemon.run("acme", asset_selection=[dg.AssetKey(name)]))) == [name]
     assert project.serves("amber") and daemon.due() == []

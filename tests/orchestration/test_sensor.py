@@ -9,7 +9,7 @@ import dagster as dg
 import pytest
 
 from rag_assets import RagAssetsError
-from rag_assets.orchestration.catalog import ASSETS
+from rag_assets.pipeline.stages import STAGES
 from tests.support.dagster import Daemon
 from tests.support.project import DOCS, wait_for
 
@@ -87,7 +87,7 @@ def test_a_direct_sync_is_reported_once(project, daemon):
     project.sync()
     tick = daemon.tick()
     events = {event.asset_key.path[-1]: event for event in tick.asset_events}
-    assert (events.keys(), tick.run_requests) == (ASSETS.keys(), [])
+    assert (events.keys(), tick.run_requests) == (STAGES.keys(), [])
     assert events["document_records"].metadata["changed"].value == 1
     assert daemon.tick().asset_events == []
 
