@@ -1,6 +1,7 @@
 """Everything that a code location needs."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -26,7 +27,8 @@ def build_definitions(
 
     Nothing connects to a database until a sensor ticks or a run starts.
     """
-    return _Loader(find_config(config_path), Names(key_prefix)).build_defs()
+    with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
+        return _Loader(find_config(config_path), Names(key_prefix)).build_defs()
 
 
 @dataclass

@@ -10,7 +10,7 @@ from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.postgresql.psycopg2 import PGDialect_psycopg2
 from sqlalchemy.engine.interfaces import DBAPIConnection
 
-from rag_assets.store.named_sql import query
+from rag_assets.store.queries.database import prepare_dagster_session
 
 # One of libpq's `options`: `-c name=value` or `--name=value`, with a backslash before each space in the value.
 OPTION = re.compile(r"(?:-c\s*|--)([\w.-]+)=((?:\\.|\S)*)")
@@ -23,12 +23,12 @@ class Dialect(PGDialect_psycopg2):
 
     def connect(self, *arguments: Any, **parameters: Any) -> DBAPIConnection:
         options = OPTION.findall(parameters.pop("options", ""))
-        settings = {
-            "names": [name.replace("-", "_") for name, _ in options],
-            "values": [re.sub(r"\\(.)", r"\1", value) for _, value in options],
-        }
         connection = super().connect(*arguments, **parameters)
-        connection.cursor().execute(query("prepare_dagster_session").statements[0], settings)
+        prepare_dagster_session(
+            connection.cursor(),
+            names=[name.replace("-", "_") for name, _ in options],
+            values=[re.sub(r"\\(.)", r"\1", value) for _, value in options],
+        )
         connection.commit()
         return connection
 

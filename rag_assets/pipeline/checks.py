@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rag_assets.models import Failure
 from rag_assets.pipeline.run import ROWS_SHOWN, Run
 from rag_assets.pipeline.stage import CheckResult
-from rag_assets.store.queries import verify
+from rag_assets.store.queries import mentions, verify
 from rag_assets.store.queries.verify import Problem
 
 # Past this many, reading the whole tenant is quicker than looking each up.
@@ -32,7 +32,7 @@ def no_failures(failures: Sequence[Failure]) -> CheckResult:
 
 def left_sources(run: Run) -> list[str]:
     """Those that have left the settings, and still have open records."""
-    configured = {source.name for source in run.tenant.sources}
+    configured = {source.name for source in run.tenant.sources} | {mentions.SOURCE}
     states = run.source_states().items()
     return [name for name, state in states if name not in configured and any(state.open_records.values())]
 

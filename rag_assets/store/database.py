@@ -14,7 +14,7 @@ from psycopg.types.json import JsonbDumper
 
 from rag_assets.errors import DatabaseError
 from rag_assets.store.failures import connection_options, explained
-from rag_assets.store.named_sql import Sql, query
+from rag_assets.store.named_sql import Sql
 
 LOCK_CODES = ("55P03", "40P01")
 LOCK_PAUSE_SECONDS = 0.3
@@ -68,23 +68,6 @@ class Database:
             copy.set_types(sql.types)
             for row in rows:
                 copy.write_row(row)
-
-    def run(self, name: str, /, **parameters: Any) -> psycopg.Cursor[Any]:
-        """The result of the query's last statement."""
-        with explained():
-            for statement in query(name).statements:
-                cursor = self.connection.execute(statement, {"tenant": self.tenant_id, **parameters})
-        return cursor
-
-    def all(self, name: str, /, **parameters: Any) -> list[Any]:
-        return self.run(name, **parameters).fetchall()
-
-    def one(self, name: str, /, **parameters: Any) -> Any:
-        return self.run(name, **parameters).fetchone()
-
-    def value(self, name: str, /, **parameters: Any) -> Any:
-        row = self.one(name, **parameters)
-        return row[0] if row else None
 
     @contextmanager
     def transaction(self, *, discard: bool = False) -> Iterator[None]:

@@ -26,9 +26,3 @@ def texts_in(file: str) -> dict[str, str]:
     text = (BUNDLED / f"sql/queries/{file}.sql").read_text(encoding="utf-8")
     sections = (section.partition("\n") for section in f"\n{text}".split("\n-- name: ")[1:])
     return {name: body for name, _, body in sections}
-
-
-@cache
-def query(name: str) -> Sql:
-    files = (file.stem for file in (BUNDLED / "sql/queries").glob("*.sql"))
-    return named_query(next(file for file in files if name in texts_in(file)), name)

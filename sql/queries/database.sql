@@ -69,3 +69,15 @@ SELECT pg_advisory_xact_lock(hashtext('rag_assets'), hashtext('dagster'));
 
 -- name: create_dagster_schema
 CREATE SCHEMA IF NOT EXISTS rag_dagster;
+
+-- name: prepare_dagster_session
+-- Dagster stores times without a zone and reads them as UTC, and its connections idle while a stage works.
+-- The URL's own settings come last, and so win.
+SELECT set_config(name, value, false)
+FROM (SELECT 'timezone' AS name, 'UTC' AS value
+      UNION ALL
+      SELECT name, '0'
+      FROM unnest(ARRAY['transaction_timeout', 'idle_session_timeout', 'idle_in_transaction_session_timeout']) name
+      WHERE current_setting(name, true) IS NOT NULL
+      UNION ALL
+      SELECT * FROM unnest(%(names)s::text[], %(values)s::text[])) settings;

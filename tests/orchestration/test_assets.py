@@ -1,7 +1,8 @@
 import dagster as dg
 import pytest
 
-from rag_assets import UsageError, build_definitions
+from rag_assets import build_definitions
+from rag_assets.orchestration.checks import CHECKS
 from rag_assets.pipeline.stages import STAGES
 from tests.support.dagster import Daemon
 
@@ -25,10 +26,12 @@ def failed_checks(result):
 
 def test_a_run_materialises_every_asset_with_counts_and_data_versions(project, daemon):
     first, again = materialized(result := daemon.run("acme")), materialized(daemon.run("acme"))
-    assert list(first) == list(STAGES) and len(result.get_asset_check_evaluations()) == 6
+    assert list(first) == ["docs", *STAGES] and len(result.get_asset_check_evaluations()) == len(CHECKS)
     assert failed_checks(result) == set()
     changes = first["document_records"].metadata["what changed"].records
-    assert [record.data for record in changes] == [{"logical_id": "a", "change": "added"}]
+    assert [record.data for record in changes] == [
+        {"source": "docs", "path": "a.md", "logical_id": "a", "change": "added"}
+    ]
     assert first["embeddings"].metadata["embedded_characters"].value == len("# Rota\n\nThe pager is amber.")
     assert project.kb.lineage(project.kb.search("pager")[0].chunk_id).run_id == result.run_id
 
@@ -38,15 +41,14 @@ def test_a_run_materialises_every_asset_with_counts_and_data_versions(project, d
         {name: run[name].tags["dagster/data_version"] for name in STAGES} for run in (first, again, edited)
     ]
     assert versions[0] == versions[1]
-    assert {name for name in STAGES if versions[2][name] == versions[0][name]} == {
-        "structured_records",
-        "graph_nodes",
-    }
+    changed = {name for name in STAGES if versions[2][name] != versions[0][name]}
+    assert changed >= {"raw_sources", "document_records", "chunks", "embeddings", "served_chunks"}
+    assert changed.isdisjoint({"structured_records", "graph_nodes", "served_model"})
 
 
 def test_each_asset_can_be_materialised_alone(project, daemon):
     for name in STAGES:
-        assert not project.serves("amber")
+        assert project.serves("amber") == (name in ("served_model", "served_chunks", "search_index"))
         assert list(materialized(daemon.run("acme", asset_selection=[dg.AssetKey(name)]))) == [name]
     assert project.serves("amber") and daemon.due() == []
 
@@ -58,7 +60,11 @@ def test_checks_fail_for_their_own_faults(project, daemon):
     (project.folder / "docs/a.md").unlink()
     project.write("docs/broken.pdf", "not a PDF")
     result = daemon.run("acme")
-    assert result.success and failed_checks(result) == {"no_source_failures", "no_dangling_edges"}
+    assert result.success and failed_checks(result) == {
+        "no_source_failures",
+        "all_documents_read",
+        "no_dangling_edges",
+    }
     project.sql("DELETE FROM rag_chunks WHERE logical_id = 'b'; UPDATE rag.records SET closed_at = NULL")
     assert {"chunks_match_records", "windows_are_sound"} <= failed_checks(daemon.run("acme"))
 
@@ -85,7 +91,7 @@ def test_a_bad_row_of_a_query_fails_a_check_and_not_the_run(project, daemon):
         },
     )
     result = daemon.run("acme")
-    assert result.success and failed_checks(result) == {"no_source_failures"}
+    assert result.success and failed_checks(result) == {"no_source_failures", "all_rows_read"}
 
 
 def test_the_launchpad_can_allow_a_mass_deletion(project, daemon):
@@ -102,9 +108,6 @@ def test_the_schedule_asks_for_a_full_sync_of_each_tenant(project, daemon):
     context = dg.build_schedule_context(daemon.instance, repository_def=daemon.defs.get_repository_def())
     (request,) = daemon.defs.schedules[0].evaluate_tick(context).run_requests
     assert daemon.run(request.partition_key, request.run_config).success and project.serves("amber")
-    project.configure(schedule="nightly")
-    with pytest.raises(UsageError, match="not a cron expression"):
-        build_definitions(project.path)
 
 
 def test_definitions_merge_into_another_code_location(project, instance):

@@ -34,7 +34,7 @@ def test_dev_follows_files_and_settings_and_stops_cleanly(project):
     in_background = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *project.command("dev", "--port", port)]
     with process_group(in_background, project.folder / "dev.log") as dev:
         materializations = "{ assetNodes { assetMaterializations(limit: 1) { partition } } }"
-        wait_for(lambda: ask_ui(port, materializations).count("acme") == 7)
+        wait_for(lambda: ask_ui(port, materializations).count("acme") == 12)
         project.write("docs/a.md", "The pager is green.")
         project.configure(schedule="15 4 * * *")
         wait_for(lambda: project.serves("green"))

@@ -19,7 +19,7 @@ return type says what to make of the rows.
 from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import cache, wraps
 from types import NoneType, UnionType
-from typing import Concatenate, ParamSpec, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast, get_args, get_origin, get_type_hints
 
 from psycopg.rows import RowFactory, class_row, scalar_row
 from pydantic import BaseModel
@@ -61,6 +61,19 @@ def copy(
     @wraps(signature)
     def run(db: Database, rows: Iterable[CopiedRow]) -> None:
         db.copy_rows(named_query(signature.__module__, signature.__name__), rows)
+
+    return run
+
+
+def foreign(
+    signature: Callable[Concatenate[Any, Parameters], None],
+) -> Callable[Concatenate[Any, Parameters], None]:
+    """For a cursor of another library's connection, which has no tenant."""
+
+    @wraps(signature)
+    def run(cursor: Any, /, *_: Parameters.args, **parameters: Parameters.kwargs) -> None:
+        for statement in named_query(signature.__module__, signature.__name__).statements:
+            cursor.execute(statement, parameters)
 
     return run
 

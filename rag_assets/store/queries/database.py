@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from rag_assets.store.database import Database
-from rag_assets.store.queries import query
+from rag_assets.store.queries import foreign, query
 
 
 class Server(NamedTuple):
@@ -68,3 +68,7 @@ def lock_dagster_storage(db: Database) -> None: ...
 
 @query
 def create_dagster_schema(db: Database) -> None: ...
+
+
+@foreign
+def prepare_dagster_session(cursor: object, *, names: list[str], values: list[str]) -> None: ...
