@@ -1,4 +1,4 @@
-"""A connection that runs queries by name."""
+"""A connection that runs the queries in `sql/queries`."""
 
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence

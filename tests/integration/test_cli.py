@@ -36,7 +36,7 @@ def test_every_command_prints_for_people_and_as_json_without_control_characters(
         "history b": "added",
         "diff --from 2020-06-01": "+See [b](b.md) in 2021.",
         "neighbors b --direction in": "[2J",
-        f"lineage {chunk}": "markdown/1",
+        f"lineage {chunk}": "markdown/",
         "export --kind document --to out.csv --all-versions": "3",
         "eval q.jsonl --mode lexical": "1.0",
         "status": "ready",

@@ -30,13 +30,15 @@ def test_a_restored_dump_verifies_and_needs_no_embedding(project, new_database, 
 
 def test_a_migration_that_fails_leaves_the_schema_as_it_was(project, monkeypatch, tmp_path):
     files = migrations.migration_files()
-    good, bad = (tmp_path / f"{len(files) + step:04}_later.sql" for step in (1, 2))
+    good, bad = (tmp_path / f"{number}_later.sql" for number in (9998, 9999))
     good.write_text("CREATE TABLE rag.later ()")
     bad.write_text("SELECT 1 / 0")
     monkeypatch.setattr(migrations, "migration_files", lambda: [*files, good, bad])
     with closing(Database.connect(project.url)) as db, pytest.raises(RagAssetsError, match="division"):
         migrations.migrate(db)
-    assert project.sql("SELECT to_regclass('rag.later'), rag.schema_version()") == [(None, len(files))]
+    assert project.sql("SELECT to_regclass('rag.later'), rag.schema_version()") == [
+        (None, int(files[-1].name[:4]))
+    ]
 
 
 def test_a_newer_database_is_refused(project):
