@@ -114,9 +114,10 @@ def _prepare(run: Run) -> None:
             if progress.reopen_with_status(db, status="deletion_refused"):
                 tenants.mark_outstanding(db)
     if options.scan == "full":
-        from rag_assets.pipeline.maintenance.repair import queue_repairs
+        from rag_assets.pipeline.maintenance.repair import queue_repairs, release_spare_vectors
 
         queue_repairs(db)
+        release_spare_vectors(db)
         if run.project.targets:
             tenants.mark_outstanding(db)  # so that they are compared
 

@@ -24,6 +24,17 @@ CREATE TYPE rag.candidate AS (
     content_tsv tsvector, embedding vector, valid_from timestamptz, valid_to timestamptz
 );
 
+-- A chunk's vector, if it has one. Migration 0041 says which of the two tables holds it.
+CREATE FUNCTION rag.vector_of(tenant uuid, model int, chunk uuid, hash bytea) RETURNS TABLE (embedding vector)
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT embedding FROM rag.vectors WHERE tenant_id = tenant AND model_id = model AND text_hash = hash
+    UNION ALL
+    SELECT embedding FROM public.rag_chunks
+    WHERE tenant_id = tenant AND id = chunk AND embedding IS NOT NULL
+      AND model = (SELECT model_id FROM rag.models WHERE served)
+    LIMIT 1
+$$;
+
 -- With no time: what is served. With one: the chunks valid then, whether served, closed or not yet published.
 -- With `known_at` also those that had closed, since that may not have been known.
 -- Of the served chunks, only those in `shortlist` are given, if there is one.
@@ -45,9 +56,7 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
       AND (s.records IS NULL OR logical_id = ANY (s.records))
     UNION ALL
     SELECT chunk_id, logical_id, chunk_index, content, token_count, metadata, rag.lexemes(language, content),
-           (SELECT embedding FROM rag.vectors v
-            WHERE v.tenant_id = s.tenant AND v.model_id = s.model_id AND v.text_hash = c.text_hash),
-           valid_from, valid_to
+           (SELECT embedding FROM rag.vector_of(s.tenant, s.model_id, chunk_id, text_hash)), valid_from, valid_to
     FROM (SELECT * FROM rag.chunks
           WHERE tenant_id = s.tenant AND valid_from <= s.as_of AND valid_to IS NULL AND logical_id = ANY (ARRAY(
               SELECT logical_id FROM rag.chunked

@@ -35,11 +35,19 @@ CREATE FUNCTION rag.create_chunk_table(name text, model int, definition text) RE
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     dimensions int := (SELECT settings ->> 'dimensions' FROM rag.models WHERE model_id = model);
+    keyword_index regclass;
 BEGIN
     EXECUTE format('CREATE TABLE %s %s', name, definition);
     IF dimensions <> (SELECT atttypmod FROM pg_attribute WHERE attrelid = name::regclass AND attname = 'embedding') THEN
         EXECUTE format('ALTER TABLE %s ALTER embedding TYPE vector(%s)', name, dimensions);
     END IF;
+    -- A keyword index never gives back the room that its list of pending entries once took.
+    FOR keyword_index IN
+        SELECT indexrelid FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am a ON a.oid = c.relam
+        WHERE indrelid = name::regclass AND amname = 'gin' AND relkind = 'i'
+    LOOP
+        EXECUTE format('ALTER INDEX %s SET (gin_pending_list_limit = 2048)', keyword_index);
+    END LOOP;
     EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', name);
     PERFORM rag.revoke_default_grants(ARRAY[name::regclass::oid]);
 END $$;

@@ -5,8 +5,7 @@
 WITH lacking AS (
     SELECT logical_id, text_hash, chunk_id, valid_to IS NULL AS open FROM rag.chunks c
     WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]) AND valid_to IS DISTINCT FROM valid_from
-      AND (SELECT true FROM rag.vectors v
-           WHERE v.tenant_id = %(tenant)s AND v.model_id = %(model)s AND v.text_hash = c.text_hash) IS NULL
+      AND (SELECT true FROM rag.vector_of(%(tenant)s, %(model)s, c.chunk_id, c.text_hash)) IS NULL
 ), gaps AS (
     SELECT logical_id, array_agg(text_hash) FILTER (WHERE open) AS missing,
            array_agg(text_hash) FILTER (WHERE NOT open) AS missing_in_history,
@@ -35,8 +34,7 @@ WITH withdrawn AS (
                   AND (c.logical_id, c.chunk_index, c.content, c.metadata || %(stamp)s)
                       = (s.logical_id, s.chunk_index, s.content, s.metadata)
                   AND s.embedding::real[] = (
-                      SELECT v.embedding::real[] FROM rag.vectors v
-                      WHERE v.tenant_id = %(tenant)s AND v.model_id = %(model)s AND v.text_hash = c.text_hash)
+                      SELECT embedding::real[] FROM rag.vector_of(%(tenant)s, %(model)s, c.chunk_id, c.text_hash))
            FROM rag.chunks c WHERE c.chunk_id = s.id) IS NOT TRUE
     RETURNING id, published_at, run_id
 )

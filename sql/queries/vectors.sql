@@ -20,9 +20,11 @@ WHERE identity = %(former)s AND NOT EXISTS (SELECT FROM rag.models WHERE identit
 -- name: model_named
 SELECT model_id, identity, settings, stamp FROM rag.models WHERE identity = %(identity)s;
 
--- name: model_has_vectors
-SELECT EXISTS (SELECT FROM rag.tenants t WHERE (
-    SELECT true FROM rag.vectors v WHERE v.tenant_id = t.tenant_id AND v.model_id = %(model)s LIMIT 1));
+-- name: served_model_has_vectors
+SELECT EXISTS (SELECT FROM rag.chunked WHERE published AND chunks > 0)
+    OR EXISTS (SELECT FROM rag.tenants t WHERE (
+           SELECT true FROM rag.vectors v
+           WHERE v.tenant_id = t.tenant_id AND v.model_id = rag.served_model_id() LIMIT 1));
 
 -- name: unpublished_records
 -- Deletions come first: they need no vectors, and they free their URIs.
@@ -39,8 +41,7 @@ SELECT DISTINCT ON (text_hash) text_hash, content FROM rag.chunks c
 WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[])
   AND (valid_to IS DISTINCT FROM valid_from OR %(model)s <> (SELECT rag.served_model_id()) AND (
       SELECT true FROM public.rag_chunks s WHERE s.tenant_id = %(tenant)s AND s.id = c.chunk_id))
-  AND (SELECT true FROM rag.vectors v
-       WHERE v.tenant_id = %(tenant)s AND v.model_id = %(model)s AND v.text_hash = c.text_hash) IS NULL;
+  AND (SELECT true FROM rag.vector_of(%(tenant)s, %(model)s, c.chunk_id, c.text_hash)) IS NULL;
 
 -- name: lacks_vectors
 -- For the next model.
@@ -58,13 +59,30 @@ FROM (SELECT DISTINCT text_hash, length(content) AS characters FROM rag.chunks c
       WHERE tenant_id = %(tenant)s AND valid_to IS DISTINCT FROM valid_from
         AND (%(everything)s OR logical_id IN (
             SELECT logical_id FROM rag.chunked WHERE tenant_id = %(tenant)s AND NOT published))
-        AND NOT EXISTS (SELECT FROM rag.vectors v
-                        WHERE v.tenant_id = %(tenant)s AND v.text_hash = c.text_hash
-                          AND v.model_id = (SELECT model_id FROM rag.models WHERE identity = %(identity)s))) missing;
+        AND (SELECT true FROM rag.models m, rag.vector_of(%(tenant)s, m.model_id, c.chunk_id, c.text_hash)
+             WHERE m.identity = %(identity)s) IS NULL) missing;
 
 -- name: copy_vectors
 -- types: uuid int4 bytea bytea
 COPY rag.vectors (tenant_id, model_id, text_hash, embedding) FROM STDIN (FORMAT BINARY);
+
+-- name: release_vectors
+-- Of these records, those that are published hand their vectors over to rag_chunks. Migration 0041 explains it.
+DELETE FROM rag.vectors
+WHERE tenant_id = %(tenant)s AND model_id = (SELECT rag.served_model_id()) AND text_hash = ANY (ARRAY(
+    SELECT text_hash FROM rag.chunks c
+    WHERE tenant_id = %(tenant)s AND valid_to IS NULL AND logical_id = ANY (ARRAY(
+              SELECT logical_id FROM rag.chunked
+              WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]) AND published))
+      AND (SELECT true FROM rag.chunks other
+           WHERE rag.text_key(other.tenant_id, other.text_hash) = rag.text_key(c.tenant_id, c.text_hash)
+             AND other.chunk_id <> c.chunk_id LIMIT 1) IS NULL));
+
+-- name: recall_vectors
+SELECT rag.recall_vectors(%(tenant)s, NULL);
+
+-- name: vacuum_vectors
+VACUUM (SKIP_LOCKED) rag.vectors;
 
 -- name: reserve_allowance
 -- Each caller books the next free slot and is told how long to wait for it.

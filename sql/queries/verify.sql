@@ -100,9 +100,9 @@ SELECT DISTINCT * FROM (
             THEN 'has a chunk that names another model'
         -- Reading every vector is left to `verify` and the full sync.
         WHEN %(thorough)s AND s.embedding::real[] IS DISTINCT FROM (
-            SELECT v.embedding::real[] FROM rag.vectors v
-            WHERE v.tenant_id = %(tenant)s AND v.model_id = (SELECT model_id FROM rag.models WHERE served)
-              AND v.text_hash = (SELECT text_hash FROM rag.chunks WHERE chunk_id = s.id))
+            SELECT v.embedding::real[]
+            FROM rag.chunks c, rag.vector_of(%(tenant)s, rag.served_model_id(), c.chunk_id, c.text_hash) v
+            WHERE c.chunk_id = s.id)
             THEN 'has a vector that the served model did not give for its text'
     END AS problem
     FROM public.rag_chunks s

@@ -17,6 +17,7 @@ DAMAGE_TO_SERVED_ROWS = {
     "missing from rag_documents": f"DELETE FROM rag_documents {ONE_CHUNK}",
     "differs in rag_documents": f"UPDATE rag_documents SET title = 'Other' {ONE_CHUNK}",
     "missing from rag_chunks": f"DELETE FROM rag_chunks {ONE_CHUNK}",
+    "a chunk missing": "TRUNCATE rag_chunks",
     "never cut": f"UPDATE rag_chunks SET id = gen_random_uuid() {ONE_CHUNK}",
     "was altered": f"UPDATE rag_chunks SET content = 'Other.' {ONE_CHUNK}",
     "closed chunk": f"UPDATE rag_chunks SET id = (SELECT chunk_id FROM rag.chunks WHERE last_version = 1), content = 'Edition 1.' {ONE_CHUNK}",

@@ -4,7 +4,7 @@ import time
 from functools import partial
 
 from rag_assets.store.database import Database
-from rag_assets.store.queries import partitions
+from rag_assets.store.queries import partitions, vectors
 from rag_assets.store.queries.partitions import Transaction
 
 
@@ -16,6 +16,7 @@ def try_to_add_partition(db: Database) -> None:
 
 def build_partition(db: Database, model: int) -> None:
     """Brings the tenant's rows for the next model up to date, out of readers' sight."""
+    vectors.recall_vectors(db)  # so that going back to the served model embeds nothing
     if added := partitions.fill_partition(db, model=model):
         partitions.index_partition(db, model=model, loaded=added)
 

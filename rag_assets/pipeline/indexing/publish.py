@@ -3,6 +3,7 @@
 from rag_assets.pipeline.failures import Problem, add_problems
 from rag_assets.pipeline.run import Run
 from rag_assets.store.queries import publish as steps
+from rag_assets.store.queries import vectors
 from rag_assets.store.queries.publish import RecordToPublish
 from rag_assets.store.queries.vectors import Model
 
@@ -36,6 +37,7 @@ def publish(run: Run, model: Model, ids: list[str]) -> None:
         )
         complete = [record.logical_id for record in ready if _is_complete(record, rejected)]
         steps.mark_published(db, ids=[record.logical_id for record in ready], complete=complete)
+        vectors.release_vectors(db, ids=due)
     run.tallies["served_chunks"].counts.update(
         published_records=len(ready), published_chunks=added.chunks, published_characters=added.characters
     )

@@ -1,10 +1,14 @@
-"""A full sync mends served rows that someone altered, by publishing their records again."""
+"""What a full sync puts right: served rows that someone altered, and vectors that are stored twice."""
 
+from contextlib import closing
+
+from rag_assets.pipeline.indexing.vectors import pages_of_ids
 from rag_assets.store.database import Database
-from rag_assets.store.queries import publish, tenants, verify
+from rag_assets.store.queries import publish, tenants, vectors, verify
 
 
 def queue_repairs(db: Database) -> None:
+    """Their records are published again."""
     problems = [
         *verify.verify_documents(db, ids=None),
         *verify.verify_chunks(db, ids=None),
@@ -16,3 +20,10 @@ def queue_repairs(db: Database) -> None:
         if problems:
             publish.mark_unpublished(db, ids=[found.logical_id for found in problems if found.logical_id])
             tenants.mark_outstanding(db)
+
+
+def release_spare_vectors(db: Database) -> None:
+    """An upgrade, a change of model and a prune all leave vectors that rag_chunks holds too."""
+    with closing(vectors.searchable_records(db)) as records:
+        for ids in pages_of_ids(records):
+            vectors.release_vectors(db, ids=ids)

@@ -19,7 +19,7 @@ def _embed(run: Run) -> None:
     is_changing = served.model_id != wanted.model_id
     problems = []
     # A model that never gave a vector was a mistake in the settings, and is not worth keeping fresh.
-    if not is_changing or vectors.model_has_vectors(run.db, model=served.model_id):
+    if not is_changing or vectors.served_model_has_vectors(run.db):
         fill = VectorFill(run, run.db, served)
         for ids in fill.pages_of(vectors.unpublished_records(run.db)):
             run.hand_on(ids)
