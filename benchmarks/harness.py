@@ -5,7 +5,8 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -41,10 +42,16 @@ def new_project() -> Iterator[Project]:
             embedded.stop(folder / ".rag_assets")
 
 
+def seconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
 def timed(project: Project, *arguments: str) -> Cost:
     printed = subprocess.check_output([sys.executable, "-c", STOPWATCH, *project.command(*arguments)])
-    seconds, peak = map(float, printed.split())
-    return Cost(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
+    elapsed, peak = map(float, printed.split())
+    return Cost(elapsed, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def percentile(values: list[float], share: float) -> float:

@@ -6,7 +6,6 @@ python -m benchmarks.http FOLDER [CHUNKS [SECONDS]]
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import cycle
@@ -15,7 +14,7 @@ from statistics import median
 
 import httpx
 
-from benchmarks.harness import Figures, Prose, new_project, percentile
+from benchmarks.harness import Figures, Prose, new_project, percentile, seconds
 from tests.support.project import Project
 from tests.support.serving import SECRET, bearer, serving
 
@@ -23,12 +22,6 @@ SECTIONS = 50
 CLIENTS = 32
 QUERIES = 200
 SEARCH = "/v1/tenants/acme/search"
-
-
-def milliseconds(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    call()
-    return 1000 * (time.perf_counter() - start)
 
 
 def search(client: httpx.Client, query: str) -> object:
@@ -40,8 +33,8 @@ def measure_overhead(project: Project, client: httpx.Client, queries: list[str],
     viewer = project.kb.viewed_by(["staff"])
     direct, served = [], []
     for query in queries * 2:
-        direct.append(milliseconds(partial(viewer.search, query, k=10)))
-        served.append(milliseconds(partial(search, client, query)))
+        direct.append(1000 * seconds(partial(viewer.search, query, k=10)))
+        served.append(1000 * seconds(partial(search, client, query)))
     direct, served = direct[len(queries) :], served[len(queries) :]
     figures.add("hybrid search in Python, p95 ms", percentile(direct, 0.95))
     figures.add("hybrid search over HTTP, p95 ms", percentile(served, 0.95))
@@ -49,9 +42,9 @@ def measure_overhead(project: Project, client: httpx.Client, queries: list[str],
 
 
 def measure_load(
-    project: Project, client: httpx.Client, prose: Prose, seconds: int, figures: Figures
+    project: Project, client: httpx.Client, prose: Prose, duration: int, figures: Figures
 ) -> None:
-    end = time.monotonic() + seconds
+    end = time.monotonic() + duration
 
     def keep_asking(queries: list[str]) -> Counter[str]:
         outcomes = Counter[str]()
@@ -76,12 +69,12 @@ def measure_load(
             project.run("sync", "--direct")
             syncs += 1
         outcomes = sum(results, Counter[str]())
-    figures.add(f"searches answered for {CLIENTS} clients in {seconds} s", outcomes["answered"])
+    figures.add(f"searches answered for {CLIENTS} clients in {duration} s", outcomes["answered"])
     figures.add("syncs of 20 rewritten files meanwhile", syncs)
     figures.add("errors", outcomes["error"], most=0)
 
 
-def main(folder: str, chunks: str = "100000", seconds: str = "60") -> int:
+def main(folder: str, chunks: str = "100000", duration: str = "60") -> int:
     prose = Prose(Path(folder))
     with new_project() as project:
         for n in range(int(chunks) // SECTIONS):
@@ -92,7 +85,7 @@ def main(folder: str, chunks: str = "100000", seconds: str = "60") -> int:
         with serving(project, SECRET) as client:
             client.headers.update(bearer(principals=["staff"]))
             measure_overhead(project, client, [prose.query() for _ in range(QUERIES)], figures)
-            measure_load(project, client, prose, int(seconds), figures)
+            measure_load(project, client, prose, int(duration), figures)
     return figures.missed
 
 

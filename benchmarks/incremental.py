@@ -4,11 +4,9 @@ python -m benchmarks.incremental [documents] [tables] [checks] [cursor]
 """
 
 import sys
-import time
-from collections.abc import Callable
 from statistics import median
 
-from benchmarks.harness import Figures, new_project
+from benchmarks.harness import Figures, new_project, seconds
 from rag_assets.deployment import Deployment
 from rag_assets.pipeline.run import Options
 from rag_assets.pipeline.runner import run_stage
@@ -20,12 +18,6 @@ from tests.support.project import DOCS, Project
 ROUNDS = 7
 ROWS = {"name": "rows", "kind": "table", "path": "rows", "entity_type": "row", "key": "id"}
 UPLOADS = {"name": "uploads", "kind": "documents", "push": True}
-
-
-def seconds(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
 
 
 def sync_in_parts(project: Project) -> tuple[float, float]:

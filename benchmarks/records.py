@@ -1,6 +1,8 @@
 """A table of a million rows, and three hops from the busiest node of a graph.
 
-python -m benchmarks.records GRAPH_FOLDER
+python -m benchmarks.records GRAPH_FOLDER [PREVIOUS]
+
+PREVIOUS is the `rag-assets` command of another release, to compare the resync with.
 """
 
 import sys
@@ -24,7 +26,7 @@ def sync_orders(project: Project, rows: int, refunded_one_in: int | None = None,
     return timed(project, "sync", "--direct")
 
 
-def measure_table(figures: Figures) -> None:
+def measure_table(figures: Figures, previous: str | None) -> None:
     with new_project() as project:
         project.run("db", "migrate")
         small = sync_orders(project, 100_000)
@@ -35,9 +37,16 @@ def measure_table(figures: Figures) -> None:
         figures.add("its peak memory, MB", large.megabytes, most=500)
         figures.add("growth in time from 100,000 rows", large.seconds / small.seconds, most=12)
         ((before,),) = project.sql("SELECT pg_current_xact_id()::text::bigint")
-        figures.add("a resync with 1% changed, s", sync_orders(project, 1_000_000, 100).seconds)
+        resync = sync_orders(project, 1_000_000, 100).seconds
+        figures.add("a resync with 1% changed, s", resync)
         ((written,),) = project.sql("SELECT count(*) FROM rag.records WHERE xmin::text::bigint > %s", before)
         figures.add("versions that it closed or wrote", written, most=20_000)
+    if previous:
+        with new_project() as project:
+            project.cli = previous
+            sync_orders(project, 1_000_000)
+            earlier = sync_orders(project, 1_000_000, 100).seconds
+            figures.add("that resync, against the previous release's", resync / earlier, most=0.5)
 
 
 def measure_dated_table(figures: Figures) -> None:
@@ -65,7 +74,7 @@ def measure_graph(figures: Figures, folder: Path) -> None:
 
 if __name__ == "__main__":
     figures = Figures()
-    measure_table(figures)
+    measure_table(figures, sys.argv[2] if sys.argv[2:] else None)
     measure_dated_table(figures)
     measure_graph(figures, Path(sys.argv[1]))
     sys.exit(figures.missed)

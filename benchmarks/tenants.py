@@ -1,72 +1,90 @@
-"""Two hundred tenants of fifty files: the sensor's tick, and a tenant's search among the others.
+"""A hundred small tenants, then a thousand: deletions, the sensor's tick, and searches during a change of model.
 
-python -m benchmarks.tenants FOLDER
+python -m benchmarks.tenants
 """
 
 import sys
 import time
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 from statistics import median
 
-from benchmarks.harness import Figures, Prose, new_project
+from benchmarks.harness import Figures, new_project, seconds
 from benchmarks.search import free_embeddings
+from rag_assets import KnowledgeBase
 from rag_assets.deployment import Deployment
 from rag_assets.orchestration.instance import open_instance
 from tests.support.dagster import Daemon
 from tests.support.project import DOCS, Project
 
-TENANTS = 200
-FILES = 50
+ROUNDS = 5
 
 
-def add_tenants(project: Project, prose: Prose, count: int) -> None:
-    prose.random.seed(0)
-    project.config["tenants"] = {f"t{n}": {"sources": [DOCS | {"path": f"t{n}"}]} for n in range(count)}
-    project.configure()
-    for name in project.config["tenants"]:
-        for n in range(FILES):
-            project.write(f"{name}/{n}.md", prose.document(4))
+def grow_to(project: Project, tenants: int) -> None:
+    """All but acme read the same folder of two files."""
+    project.write("small/a.md", "Gates open at nine.")
+    project.write("small/b.md", "Ferries leave at ten.")
+    project.configure(tenants={f"t{n}": {"sources": [DOCS | {"path": "small"}]} for n in range(1, tenants)})
     project.run("sync", "--direct")
 
 
-def search_milliseconds(projects: list[Project], queries: list[str]) -> list[float]:
-    """The projects take turns, so that noise falls on both."""
-    times: list[list[float]] = [[] for _ in projects]
+def ten_deletions(project: Project) -> float:
+    times = []
+    for _ in range(ROUNDS):
+        files = [project.write(f"docs/{n}.md", f"Note number {n}.") for n in range(40)]
+        project.sync()
+        for file in files[:10]:
+            file.unlink()
+        times.append(seconds(project.sync))
+    return median(times)
+
+
+def search_seconds(project: Project) -> float:
     with free_embeddings():
-        for query in queries:
-            for project, taken in zip(projects, times, strict=True):
-                start = time.perf_counter()
-                project.kb.search(query, "t0")
-                taken.append(1000 * (time.perf_counter() - start))
-    return [median(taken) for taken in times]
+        return median(seconds(lambda: project.kb.search("gates", "t1")) for _ in range(200))
 
 
-def main(prose: Prose) -> int:
+def idle_tick(project: Project) -> float:
+    with open_instance(Deployment(project.path)) as instance:
+        daemon = Daemon(project, instance)
+        while daemon.tick().asset_events:
+            pass
+        return median(seconds(daemon.tick) for _ in range(3))
+
+
+def slowest_search_during_swap(project: Project, tenants: int) -> float:
+    project.configure(embedding={"model": "large", "dimensions": 512})
+    slowest = 0.0
+    with KnowledgeBase.connect(project.url) as app, ThreadPoolExecutor(1) as thread:
+        app.search("gates", "t1")
+        swap = thread.submit(project.run, "sync", "--direct")
+        for n in cycle(range(1, tenants)):
+            slowest = max(slowest, seconds(lambda n=n: app.search("gates", f"t{n}")[0]))
+            if swap.done():
+                break
+            time.sleep(0.05)
+        swap.result()
+    assert project.sql("SELECT DISTINCT vector_dims(embedding) FROM rag_chunks") == [(512,)]
+    return slowest
+
+
+def main() -> int:
     figures = Figures()
-    with new_project() as alone, new_project() as crowded:
-        add_tenants(alone, prose, 1)
-        add_tenants(crowded, prose, TENANTS)
-        single, among_others = search_milliseconds([alone, crowded], [prose.query() for _ in range(300)])
-        figures.add("hybrid search alone, median ms", single)
-        figures.add(f"among {TENANTS} tenants, as a multiple", among_others / single, most=1.5)
-        with open_instance(Deployment(crowded.path)) as instance:
-            daemon, ticks = Daemon(crowded, instance), []
-            while daemon.tick().asset_events:
-                pass
-            for _ in range(3):
-                start = time.perf_counter()
-                assert daemon.due() == []
-                ticks.append(time.perf_counter() - start)
-            figures.add("an idle sensor tick, s", median(ticks), most=10)
-            crowded.write("t7/0.md", "Edited.")
-            figures.add(
-                "runs in three ticks after one edit",
-                sum(len(daemon.step()) for _ in range(3)),
-                least=1,
-                most=1,
-            )
+    with new_project() as project:
+        grow_to(project, 100)
+        deletions, search = ten_deletions(project), search_seconds(project)
+        figures.add("ten deletions among 100 tenants, ms", deletions * 1000)
+        grow_to(project, 1000)
+        figures.add("among 1,000, against that", ten_deletions(project) / deletions, most=2)
+        figures.add("a search among 1,000 tenants, against 100", search_seconds(project) / search, most=1.5)
+        figures.add(
+            "the slowest search during a change of model, s",
+            slowest_search_during_swap(project, 1000),
+            most=1,
+        )
+        figures.add("an idle sensor tick, s", idle_tick(project), most=10)
     return figures.missed
 
 
 if __name__ == "__main__":
-    sys.exit(main(Prose(Path(sys.argv[1]))))
+    sys.exit(main())

@@ -36,6 +36,7 @@ class Project:
             "embedding": embedding | {"base_url": service.base_url},
             "tenants": {},
         }
+        self.cli = CLI
         self._kb = None
         (folder / "docs").mkdir(parents=True)
         self.tenant("acme", DOCS)
@@ -73,7 +74,7 @@ class Project:
         return report
 
     def command(self, *arguments):
-        return [CLI, "--config", str(self.path), *map(str, arguments)]
+        return [self.cli, "--config", str(self.path), *map(str, arguments)]
 
     def run(self, *arguments, exits=0):
         done = subprocess.run(self.command(*arguments), capture_output=True, text=True, cwd=self.folder)
