@@ -1,7 +1,9 @@
 """Postgres as a hosting company provides it."""
 
+import re
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -11,6 +13,7 @@ from tests.support.grants import create_role, default_grants, privileges
 from tests.support.project import administer, with_parts
 from tests.support.servers import pgbouncer
 
+MANUAL = Path(__file__).parents[2] / "docs/operations.md"
 LIMIT_SECONDS = 2
 TIME_LIMITS = [
     "statement_timeout",
@@ -24,7 +27,8 @@ EARLIER_TABLES = """
     CREATE TABLE rag_documents (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), tenant_id uuid NOT NULL,
                                 source_uri text NOT NULL, title text, content_hash text NOT NULL);
     CREATE TABLE rag_chunks (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), tenant_id uuid NOT NULL,
-                             document_id uuid REFERENCES rag_documents, chunk_index int, content text);
+                             document_id uuid REFERENCES rag_documents, chunk_index int, content text,
+                             embedding extensions.vector(64), embed_status text DEFAULT 'pending');
     INSERT INTO rag_documents (tenant_id, source_uri, content_hash) VALUES (gen_random_uuid(), 'old.md', '');
     INSERT INTO rag_chunks (tenant_id, document_id, chunk_index, content)
     SELECT tenant_id, id, 0, 'Loaded by hand.' FROM rag_documents"""
@@ -88,7 +92,10 @@ def test_tables_that_already_exist_are_left_alone_and_the_remedy_works(unprepare
     unprepared.sql(reason.split("`")[1])
     unprepared.sync()
     assert unprepared.found("gates") == ["a"]
-    assert unprepared.sql("SELECT content FROM earlier.rag_chunks") == [("Loaded by hand.",)]
+    assert not unprepared.serves("Loaded by hand")
+    unprepared.sql(re.search("INSERT INTO rag_documents[^`]+", MANUAL.read_text(encoding="utf-8"))[0])
+    unprepared.sync(full=True)
+    assert unprepared.serves("Loaded by hand") and unprepared.kb.verify().violations == []
 
 
 def test_a_pgvector_too_old_for_the_vectors_is_refused_before_anything_is_embedded(project, admin_url):
