@@ -143,6 +143,9 @@ def test_a_style_for_some_states_or_screens_strikes_nothing_out():
     [
         ("10<sup>4</sup> and 10<sup>&ndash;3</sup>", "10⁴ and 10⁻³"),
         ("10<span style='vertical-align: super'>4</span>", "10⁴"),
+        ("10<span style='font-size: 0.58em; position: relative; top: -0.33em'>4</span>", "10⁴"),
+        ("H<span style='font-size: .58em; top: .33em'>2</span>O", "H₂O"),
+        ("room <span style='font-size: .9em; margin-top: .3em'>2</span>", "room 2"),
         ("2<sup>n+1</sup> of H<sub>2</sub>O", "2^(n+1) of H₂O"),
         ("the 4<sup>th</sup> in 1990<sup><a href=#n>[3]</a></sup>", "the 4th in 1990[3]"),
         ("<math><mn>1</mn><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", "1 1/2"),

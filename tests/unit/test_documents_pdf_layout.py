@@ -250,3 +250,47 @@ def test_a_label_halfway_down_a_group_of_rows_stands_in_each(count):
         ("VALIGN", (0, 0), (-1, -1), "MIDDLE"),
     ]
     assert flowed(Table(rows, style=style)) == pipe_table(rows)
+
+
+@pytest.mark.parametrize("style", [[], OPEN], ids=["none", "open"])
+@pytest.mark.parametrize("align", ["TOP", "MIDDLE"])
+def test_a_row_that_is_drawn_cell_by_cell_is_whole(style, align):
+    rows = [
+        ["Role", "Duties", "Reports to"],
+        ["Harbour Master", "Keeps the channel safe. Issues Notices to Mariners", "Board of Trustees"],
+        ["Berthing Officer", "Allocates berths", "Harbour Master"],
+        ["Night Watch Grade Two", "Patrols the North Quay after Last Ferry", "Deputy Master North Basin"],
+    ]
+    tight = [(side, (0, 0), (-1, -1), 0) for side in ("TOPPADDING", "BOTTOMPADDING")]
+    cells = [[text(words) for words in row] for row in rows]
+    table = Table(cells, [75, 140, 100], style=[*style, *tight, ("VALIGN", (0, 0), (-1, -1), align)])
+    assert flowed(table) == pipe_table(rows)
+
+
+def test_cells_that_only_letter_spacing_parts_are_not_one_number():
+    def spaced(canvas):
+        canvas.drawString(200, 664, "30", charSpace=55)
+
+    page = [*lines("Route", "North", "South", "West"), *lines("Out", "12", "14", left=200)]
+    page += [*lines("Back", "9", "11", left=260), spaced]
+    assert content(page).endswith("| West | 3 | 0 |")
+
+
+def test_a_list_with_several_levels_is_no_table():
+    items = [
+        (0, "1.", "Call the office"),
+        (0, "1.1", "Pay the fee"),
+        (1, "a.", "by card"),
+        (1, "b.", "in cash"),
+    ]
+    items += [(0, "1.2", "Moor the boat"), (0, "1.3", "Sign the book")]
+    page = [
+        (left + 30 * depth, 700 - 12 * number, 10, words)
+        for number, (depth, marker, item) in enumerate(items)
+        for left, words in ((72, marker), (102, item))
+    ]
+    assert content(page) == "\n".join(f"{marker} {item}" for _, marker, item in items)
+
+
+def test_an_accent_that_is_drawn_by_itself_goes_on_its_letter():
+    assert content([written("Ask Muller first"), written("¨", left=100.5)]) == "Ask Müller first"

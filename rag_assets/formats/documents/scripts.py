@@ -7,6 +7,7 @@ _RAISED = str.maketrans(_PLAIN, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾")
 _LOWERED = str.maketrans(_PLAIN, "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎")
 # These mean the same on the line.
 _UNCHANGED = re.compile(r"\W*|st|nd|rd|th|er|re|ème|TM|[ºª⁰¹²³⁴-⁹]+")
+_BRACKETED = re.compile(r"\([^()]*\)")
 
 
 def raised(text: str) -> str:
@@ -22,4 +23,4 @@ def _shifted(text: str, table: dict[int, int], sign: str) -> str:
         return text.translate(table)
     if _UNCHANGED.fullmatch(text):
         return text
-    return f"{sign}{text}" if len(text) == 1 else f"{sign}({text})"
+    return f"{sign}{text}" if len(text) == 1 or _BRACKETED.fullmatch(text) else f"{sign}({text})"

@@ -143,7 +143,8 @@ def _without_strays(lines: list[Line], gutter: float) -> list[Line]:
     if len(lines) > MIN_LINES:
         # The caption of what follows may stand under the left column, but is drawn after the right one.
         caption = lines[-1][-1].left < gutter and _drawn_before(lines[:-1], lines[-1:])
-        lines = lines[:-1] if caption or far_apart(*lines[-2:]) else lines
+        ends_both = all(_sides(lines[-1:], gutter)) and not _is_drawn_across(lines[-1], gutter)
+        lines = lines[:-1] if caption or (far_apart(*lines[-2:]) and not ends_both) else lines
     return lines
 
 

@@ -25,7 +25,7 @@ def read_page(page: pdfium.PdfPage) -> Page:
     fields, strokes = read_annotations(page)
     with closing(page.get_textpage()) as text_page:
         characters = Characters(text_page)
-        words = without_watermarks(without_white_on_white(_visible(list(characters.words()), box), page))
+        words = without_watermarks(without_white_on_white(_visible(characters.words(), box), page))
         directions = [turns for turns, _ in Counter(word.style.turns for word in words).most_common()]
         turns = directions[0] if directions else 0
         strokes += read_strokes(page) if words else []

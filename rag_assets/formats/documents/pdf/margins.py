@@ -113,14 +113,19 @@ def _is_in_table(line: Line, page: Page) -> bool:
 def _running(edge: list[_Candidate], sheet: _Sheet, others: list[_Sheet]) -> Iterator[_Candidate]:
     # A page of footnotes or figures does not show how large the document's text is.
     body_height = max(sheet.body_height, median([other.body_height for other in others] or [0]))
+    in_body = False
     for candidate in edge:
         height = joined(candidate.line).height
         if _is_page_number(candidate, sheet):
             yield candidate
         elif height > 1.3 * body_height or _NOTE.match(candidate.text):
+            in_body = True
+        elif in_body and candidate.depth > OUTER_MARGIN:
             continue
         elif _recurs(candidate, sheet, others) or (len(others) < 2 and _looks_running(candidate, sheet)):
             yield candidate
+        else:
+            in_body = True
 
 
 def _is_page_number(candidate: _Candidate, sheet: _Sheet) -> bool:
@@ -137,7 +142,8 @@ def _is_page_number(candidate: _Candidate, sheet: _Sheet) -> bool:
 def _recurs(candidate: _Candidate, sheet: _Sheet, others: list[_Sheet]) -> bool:
     """Whether other pages have the same words in the same place, or a page number that is in step."""
     # Pages that are alike all through, such as one letter to many people, do not make a head of their text.
-    if candidate.depth > OUTER_MARGIN and (len(others) < 2 or _SENTENCE.match(candidate.text)):
+    is_text = len(candidate.line) > 3 or _SENTENCE.match(candidate.text)
+    if candidate.depth > OUTER_MARGIN and (len(others) < 2 or is_text):
         return False
     same = in_step = 0
     for other in others:

@@ -13,6 +13,10 @@ MIN_WRAPPED_BYTES = 25
 
 ITEM = re.compile(r"[•◦▪●○■‣–*\uf000-\uf0ff-] |\[[x ]\] |\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)] ")
 SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]⁰¹²³⁴-⁹]*$")
+_MARKER = re.compile(
+    r"[-–*o+>§]|#+|[\[(]?(?:\d{1,3}|[a-zA-Z]|[ivxIVX]+)[.)\]]|\d{1,2}(?:\.\d{1,2})+\.?|[⁰¹²³⁴-⁹]+"
+)
+_FOOTNOTE = re.compile("[⁰¹²³⁴-⁹]+ [A-Z]")
 _CODE = re.compile(r"[={}<>#]|\w[(\[]")
 _LABELLED = re.compile(r"[^\W\da-z][\w #/-]{1,24}: ")
 _BROKEN_ADDRESS = re.compile(r"(?:://|://\S*[/=?&]|\w@)\n\S*[./=]\w")
@@ -36,7 +40,8 @@ def paragraphs(lines: list[Line]) -> Iterator[Paragraph]:
     usual_gap = median_low(gaps or [0.0])
     start, parts = 0, [boxes[0].text]
     for index, (upper, lower) in enumerate(pairwise(boxes)):
-        if _is_row(lines[index]) or ITEM.match(lower.text):
+        starts_item = is_marked(lines[index + 1]) or ITEM.match(lower.text) or _FOOTNOTE.match(lower.text)
+        if starts_item or _is_row(lines[index]):
             separator = "\n\n" if _set_apart(upper, lower, usual_gap) else "\n"
         else:
             margin = _margin(upper, boxes[max(0, index - 3) : index + 4])
@@ -67,9 +72,14 @@ def _same_size(one: Fragment, other: Fragment) -> bool:
     return abs(one.height - other.height) <= 0.2 * one.height
 
 
+def is_marked(line: Line) -> bool:
+    """Whether a list's bullet or number stands by itself before the text."""
+    return len(line) > 1 and bool(_MARKER.fullmatch(line[0].text))
+
+
 def _is_row(line: Line) -> bool:
     """Whether it has gaps wider than justified text does, apart from one after a bullet or number."""
-    cells = line[1:] if ITEM.fullmatch(f"{line[0].text} ") else line
+    cells = line[1:] if is_marked(line) else line
     return any(after.left - before.right > 3 * before.height for before, after in pairwise(cells))
 
 

@@ -4,18 +4,22 @@ import math
 import re
 from collections.abc import Iterator
 from ctypes import c_double, c_uint, c_ulong, c_ushort, create_string_buffer
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from rag_assets.formats.documents.characters import storable
+from rag_assets.formats.documents.pdf.glyphs import ACCENTS, accented
 from rag_assets.formats.documents.pdf.page import RIGHT_TO_LEFT, Box
 
 # The shares of a font's size that a line takes above and below its baseline.
 ASCENT, DESCENT = 0.9, 0.25
 MAX_SKEW_DEGREES = 10
+MAX_WORDS_IN_LINE = 30
+# As shares of the font's size. Only numbers, and words of wide letters, are searched for a gap.
+WIDE_LETTER, MAX_LETTER_GAP = 0.56, 0.6
 # How dark ink may be, from 0 to 1, to count as such.
 WHITE, PALE = 0.01, 0.42
 
@@ -77,16 +81,47 @@ class Characters:
         self._styles: dict[bytes, Style] = {}
         self._rectangle, self._x, self._y = raw.FS_RECTF(), c_double(), c_double()
 
-    def words(self) -> Iterator[Word]:
+    def words(self) -> list[Word]:
+        words: list[Word] = []
+        for word in self._words():
+            if not (word.text in ACCENTS and self._put_on_letter(word, words)):
+                words.append(word)
+        return words
+
+    def _put_on_letter(self, accent: Word, words: list[Word]) -> bool:
+        """TeX draws an accent by itself, and PDFium may give it some words after its letter."""
+        centre = (accent.left + accent.right) / 2
+        for place in range(len(words))[-MAX_WORDS_IN_LINE:]:
+            text, left, right, baseline, style, start, end = word = words[place]
+            if left < centre < right and abs(baseline - accent.baseline) < style.size / 2:
+                after = sum(self._edges(index, style)[0] < centre for index in range(start, end))
+                if len(text) == end - start and text[after - 1].isalpha():
+                    letter = accented(text[after - 1], accent.text)
+                    words[place] = word._replace(text=text[: after - 1] + letter + text[after:])
+                    return True
+        return False
+
+    def _words(self) -> Iterator[Word]:
         for match in _WORD.finditer(self._text):
             start, end = match.span()
             style = self._style(start)
             if style is self._style(end - 1):
-                yield self.word(start, end, style)
+                yield from self._parted(self.word(start, end, style))
                 continue
             for style, run in groupby(range(start, end), self._style):
                 indexes = list(run)
-                yield self.word(indexes[0], indexes[-1] + 1, style)
+                yield from self._parted(self.word(indexes[0], indexes[-1] + 1, style))
+
+    def _parted(self, word: Word) -> Iterator[Word]:
+        """PDFium sees no gap that letter spacing made, so a 3 and the next cell's 0 come to it as 30."""
+        text, left, right, _, style, start, end = word
+        if end - start > 1 and (text[-1].isdigit() or right - left > WIDE_LETTER * style.size * len(text)):
+            edges = [self._edges(index, style) for index in range(start, end)]
+            for index, (before, after) in enumerate(pairwise(edges), start + 1):
+                if after[0] - before[1] > MAX_LETTER_GAP * style.size:
+                    yield self.word(start, index, style)
+                    start = index
+        yield word if start == word.start else self.word(start, end, style)
 
     def word(self, start: int, end: int, style: Style) -> Word:
         first, last = self._edges(start, style), self._edges(end - 1, style)

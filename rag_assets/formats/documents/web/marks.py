@@ -13,10 +13,13 @@ _TAGS: dict[Position, str] = {
     "lowered": "sub",
     "raised": "sup",
 }
+# LibreOffice's e-books move small text up or down.
+_SMALL_AND_MOVED = r"(?s:\A(?=.*font-size\s*:\s*0?\.\d+em).*(?<![\w-])top\s*:\s*{}0?\.[1-9]\d*em)"
+_ALIGNED = r"(?:vertical-align|font-variant-position)\s*:\s*"
 _DECLARATIONS: dict[Position, re.Pattern[str]] = {
     "struck": re.compile(r"text-decoration(?:-line)?\s*:[^;]{0,80}line-through", re.IGNORECASE),
-    "lowered": re.compile(r"(?:vertical-align|font-variant-position)\s*:\s*sub", re.IGNORECASE),
-    "raised": re.compile(r"(?:vertical-align|font-variant-position)\s*:\s*super", re.IGNORECASE),
+    "lowered": re.compile(f"{_ALIGNED}sub|{_SMALL_AND_MOVED.format('')}", re.IGNORECASE),
+    "raised": re.compile(f"{_ALIGNED}super|{_SMALL_AND_MOVED.format('-')}", re.IGNORECASE),
 }
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
 

@@ -21,6 +21,42 @@ def stacked(lines: list[Row]) -> Row:
     return [[fragment for cell in column for fragment in cell] for column in zip(*lines, strict=True)]
 
 
+def with_whole_rows(lines: list[Row]) -> list[Row]:
+    """Stacks the lines of each row that was drawn cell by cell, as word processors and browsers do."""
+    places = {
+        fragment: (number, column)
+        for number, line in enumerate(lines)
+        for column, cell in enumerate(line)
+        for fragment in cell
+    }
+    rows: list[Line] = []
+    for fragment in sorted(places, key=lambda fragment: fragment.order):
+        if not rows or places[fragment][1] < places[rows[-1][-1]][1]:
+            rows.append([])
+        rows[-1].append(fragment)
+    whole = list(lines)
+    for drawn in rows:
+        row = _if_wrapped(drawn, [fragment for fragment in drawn if places[fragment][1]])
+        if numbers := [places[fragment][0] for fragment in row]:
+            own = lines[min(numbers) : max(numbers) + 1]
+            wrapped = [column for column in zip(*own, strict=True) if sum(map(bool, column)) > 1]
+            are_values = any(sum(map(is_value, column)) > 1 for column in wrapped)
+            if wrapped and not are_values and set(fragments_in(stacked(own))) == set(row):
+                whole[min(numbers) : max(numbers) + 1] = [stacked(own), *([] for _ in own[1:])]
+    return list(filter(None, whole))
+
+
+def _if_wrapped(drawn: Line, beside_label: Line) -> Line:
+    """Nothing unless the drawing went back up for the next cell, which shows that the last one wrapped."""
+    if not beside_label:
+        return []
+    # A section's heading is drawn just before the label under it, which reaches no further up than down.
+    overhang = max(f.bottom for f in drawn) - max(f.bottom for f in beside_label)
+    top = min(fragment.top for fragment in beside_label) - overhang
+    row = [fragment for fragment in drawn if fragment.middle > top]
+    return row if any(b.middle < a.middle - a.height / 3 for a, b in pairwise(row)) else []
+
+
 def lists_values(lines: list[Row]) -> bool:
     """Whether lines between two rules are rows of their own: each has a label, and values stack up."""
     labelled = [line for line in lines if line[0]]
@@ -74,4 +110,6 @@ def _wraps(row: Row, line: Row, set_apart: bool) -> bool:
         return under_text and (all(running_on) or (partial and wrapped and not set_apart))
     # In a table whose labels all start in lower case, that says nothing.
     label_runs_on = running_on[0] and not may_continue(row[0][0].text)
-    return label_runs_on and (all(running_on) or not any(row[1:]) or not any(map(is_value, line)))
+    starts_anew = any(upper and upper[-1].text.endswith(".") for upper, _ in pairs)
+    worded = not (starts_anew or any(map(is_value, line)))
+    return label_runs_on and (all(running_on) or not any(row[1:]) or worded)

@@ -16,7 +16,12 @@ from rag_assets.formats.documents.pdf.page import (
     usual_height,
 )
 from rag_assets.formats.documents.pdf.paragraphs import ITEM, Paragraph, paragraphs
-from rag_assets.formats.documents.pdf.tables.rows import fragments_in, lists_values, rows_from
+from rag_assets.formats.documents.pdf.tables.rows import (
+    fragments_in,
+    lists_values,
+    rows_from,
+    with_whole_rows,
+)
 from rag_assets.formats.documents.pdf.tables.table import (
     Cell,
     Row,
@@ -264,7 +269,8 @@ def _rows_in(band: Row, body_bands: int) -> list[Row]:
         return [[_distinct(band)[0], *([] for _ in band[1:])]]
     lines = _lines_in(band)
     labelled = sum(bool(line[0]) and any(line[1:]) for line in lines)
-    return rows_from(lines) if lists_values(lines) or (body_bands == 1 and labelled > 2) else [band]
+    several = lists_values(lines) or (body_bands == 1 and labelled > 2)
+    return rows_from(with_whole_rows(lines)) if several else [band]
 
 
 def _as_text(bands: list[Row]) -> list[Paragraph]:

@@ -17,7 +17,7 @@ from rag_assets.formats.documents.pdf.page import (
     may_continue,
     rules_between,
 )
-from rag_assets.formats.documents.pdf.paragraphs import Paragraph
+from rag_assets.formats.documents.pdf.paragraphs import Paragraph, is_marked
 from rag_assets.formats.documents.pdf.tables.alignment import (
     Column,
     cells_of,
@@ -27,7 +27,7 @@ from rag_assets.formats.documents.pdf.tables.alignment import (
     parted,
     spanning_cells,
 )
-from rag_assets.formats.documents.pdf.tables.rows import fragments_in, rows_from, stacked
+from rag_assets.formats.documents.pdf.tables.rows import fragments_in, rows_from, stacked, with_whole_rows
 from rag_assets.formats.documents.pdf.tables.table import (
     Row,
     Table,
@@ -43,10 +43,6 @@ MAX_PLAIN_HEADING_BYTES = 25
 MAX_COLUMNS = 64
 # A new line is compared with this many of the table's last lines.
 RECENT_LINES = 12
-
-_MARKER = re.compile(
-    r"[-–*o+>]|#+|[\[(]?(?:\d{1,3}|[a-zA-Z]|[ivxIVX]+)[.)\]]|\d{1,2}(?:\.\d{1,2})+\.?|[⁰¹²³⁴-⁹]+"
-)
 
 _EQUALS = re.compile(r"^(?:[=∼≈]|<-)(?: |$)| (?:=|<-)$")
 _FORMULA_NUMBER = re.compile(r"\(\d{1,2}(?:\.\d+)?\)")
@@ -71,6 +67,8 @@ def _has_cells(line: Line) -> bool:
     if len(line) < 2 or not all(fragment.text for fragment in line):
         return False
     gaps = [after.left - before.right for before, after in pairwise(line)]
+    if len(line) == 2 and is_marked(line) and gaps[0] < 3 * line[0].height:
+        return False
     worded = sum(may_continue(fragment.text) for fragment in line[1:]) >= len(gaps) / 2
     return not (worded and max(gaps) < 1.3 * line[0].height and max(gaps) - min(gaps) < 1)
 
@@ -121,7 +119,10 @@ def _end_of_stretch(lines: list[Line], start: int, rules: list[Rule]) -> int:
             if (len(span) > 1 and across) or (wide and span[:1] != [0]):
                 break
             wraps = len(span) == 1 and (span[0] > 0 or may_continue(whole.text))
-            if index == end and wraps and gap < 0.6 * height:
+            ruled = any(
+                rule.start < whole.centre < rule.end for rule in rules_between(recent[-1], line, rules)
+            )
+            if index == end and wraps and gap < 0.6 * height and not (ruled and span == [0]):
                 end += 1
             elif index - end >= 3:
                 break
@@ -172,7 +173,7 @@ def _stands_over(line: Line, table: list[Line], rules: list[Rule]) -> bool:
         return False
     left, right = min(other[0].left for other in table), max(other[-1].right for other in table)
     titles_all = abs(whole.centre - (left + right) / 2) < 0.04 * (right - left)
-    near = gap_between(line, table[0]) < whole.height and whole.height < 1.15 * table[0][0].height
+    near = gap_between(line, table[0]) < 1.3 * whole.height and whole.height < 1.15 * table[0][0].height
     return (
         bool(whole.text) and near and first_end < whole.left < right and not titles_all and whole.length < 50
     )
@@ -183,6 +184,9 @@ def _table(lines: list[Line], rules: list[Rule]) -> Table | Paragraph | None:
         return None
     columns = columns_of(lines)
     if not _lines_up(lines, columns):
+        return None
+    lines = list(map(fragments_in, with_whole_rows([cells_of(line, columns) for line in lines])))
+    if len(lines) < 2:
         return None
     left, right = columns[0].left, columns[-1].right
     between = [
@@ -208,9 +212,7 @@ def _lines_up(lines: list[Line], columns: list[Column]) -> bool:
     divided = [line for line in lines if len({column_of(fragment, columns) for fragment in line}) > 1]
     if len(divided) < (3 if len(columns) == 2 else 2):
         return False
-    if len(columns) == 2 and sum(bool(_MARKER.fullmatch(line[0].text)) for line in divided) > 0.7 * len(
-        divided
-    ):
+    if len(columns) == 2 and sum(map(is_marked, divided)) > 0.7 * len(divided):
         return False  # A list.
     sparse = sum(map(len, divided)) < 0.7 * len(divided) * len(columns)
     numbered = any(_FORMULA_NUMBER.fullmatch(line[-1].text) for line in divided)
