@@ -82,7 +82,8 @@ WHERE tenant_id = %(tenant)s AND model_id = (SELECT rag.served_model_id()) AND t
 SELECT rag.recall_vectors(%(tenant)s, NULL);
 
 -- name: vacuum_vectors
-VACUUM (SKIP_LOCKED) rag.vectors;
+-- It reads only the pages that changed, and waits for no one.
+VACUUM (SKIP_LOCKED, INDEX_CLEANUP OFF, TRUNCATE OFF) rag.vectors;
 
 -- name: reserve_allowance
 -- Each caller books the next free slot and is told how long to wait for it.

@@ -7,6 +7,8 @@ from rag_assets.store.queries import vectors
 from rag_assets.store.queries.publish import RecordToPublish
 from rag_assets.store.queries.vectors import Model
 
+# A load's vectors pass through rag.vectors. After a page this large, their room is made free for the next one's.
+LARGE_PAGE_CHUNKS = 500
 URI_IS_TAKEN = "Another program's row in rag_documents has its source_uri. Remove it, or rename the source."
 
 
@@ -38,6 +40,8 @@ def publish(run: Run, model: Model, ids: list[str]) -> None:
         complete = [record.logical_id for record in ready if _is_complete(record, rejected)]
         steps.mark_published(db, ids=[record.logical_id for record in ready], complete=complete)
         vectors.release_vectors(db, ids=due)
+    if added.chunks >= LARGE_PAGE_CHUNKS:
+        vectors.vacuum_vectors(db)
     run.tallies["served_chunks"].counts.update(
         published_records=len(ready), published_chunks=added.chunks, published_characters=added.characters
     )

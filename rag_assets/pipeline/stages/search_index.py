@@ -4,12 +4,10 @@ from rag_assets.pipeline.indexing.model_change import served_model
 from rag_assets.pipeline.indexing.partitions import try_to_add_partition
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.stage import Stage, Summary
-from rag_assets.store.queries import partitions, vectors
+from rag_assets.store.queries import partitions
 
 # As in rag.tune_partition.
 INDEXED_FROM_CHUNKS = 10_000
-# A load's vectors pass through rag.vectors. After this many, it is worth giving their room back at once.
-LARGE_LOAD_CHUNKS = 1000
 
 
 def _index(run: Run) -> None:
@@ -19,8 +17,6 @@ def _index(run: Run) -> None:
         if _lacks_index(run):
             try_to_add_partition(run.db)
         partitions.index_partition(run.db, model=served_model(run).model_id, loaded=loaded)
-        if loaded >= LARGE_LOAD_CHUNKS:
-            vectors.vacuum_vectors(run.db)
 
 
 def _lacks_index(run: Run) -> bool:
