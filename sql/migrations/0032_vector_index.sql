@@ -12,16 +12,16 @@ DECLARE
     dimensions int := (SELECT atttypmod FROM pg_attribute WHERE attrelid = name::regclass AND attname = 'embedding');
     usual_memory text := current_setting('maintenance_work_mem');
     usual_workers text := current_setting('max_parallel_maintenance_workers');
+    -- A graph that outgrows its memory is built many times slower.
+    graph_bytes bigint := 16e6 + least(chunks * (dimensions * 4 + 1000), greatest(2e9, pg_size_bytes(usual_memory)));
     command text := format(
         'CREATE INDEX ON %s USING hnsw (%s) WHERE embedding IS NOT NULL', name,
         CASE WHEN half AND to_regtype('halfvec') IS NOT NULL  -- since pgvector 0.7
              THEN format('(embedding::halfvec(%s)) halfvec_cosine_ops', dimensions)
              ELSE 'embedding vector_cosine_ops' END);
 BEGIN
-    -- A graph that outgrows this memory is built many times slower. A parallel build takes all of it at once.
-    PERFORM set_config('maintenance_work_mem',
-                       (16e6 + least(chunks * (dimensions * 4 + 1000), greatest(2e9, pg_size_bytes(usual_memory))))::bigint
-                           / 1024 || 'kB', true);
+    -- A parallel build takes all of this at once, and Postgres starts a worker only if each process has 32 MB.
+    PERFORM set_config('maintenance_work_mem', greatest(graph_bytes / 1024, (usual_workers::int + 1) * 32768) || 'kB', true);
     BEGIN
         EXECUTE command;
     EXCEPTION WHEN disk_full OR out_of_memory THEN
