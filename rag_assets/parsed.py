@@ -53,11 +53,15 @@ class Edge(NamedTuple):
 
 
 class BadRow(NamedTuple):
-    """A row that cannot load. `key`, where it can still be read, keeps the row's record open."""
+    """A row that cannot load. `key`, where it can still be read, keeps the row's record open.
+
+    `fields`, if it has them, give its access list.
+    """
 
     line: int
     key: tuple[str, ...] | None
     reason: str
+    fields: Json | None = None
 
 
 class BadElement(NamedTuple):

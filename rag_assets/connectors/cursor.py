@@ -32,10 +32,12 @@ class CursorTracker:
         self._start = start
         self._highest: Value | None = None
         self._hashes: Counter[Value] = Counter()
+        self._hashes_without_value = 0
         self._prune_at = PRUNE_EVERY
 
     def add(self, cell: object, row_hash: int) -> None:
         if cell is None:
+            self._hashes_without_value += row_hash
             return
         value = Decimal(str(cell)) if isinstance(cell, int | float) else cell
         if not isinstance(value, Value) or (
@@ -56,7 +58,8 @@ class CursorTracker:
 
     def checksum(self) -> str:
         self._prune()
-        return digest(str(self._hashes.total()))
+        # Until there is a cursor, every reading takes every row.
+        return digest(str(self._hashes.total() + (0 if self.cursor() else self._hashes_without_value)))
 
     def _prune(self) -> None:
         if self._highest is not None:

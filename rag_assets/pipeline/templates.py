@@ -26,11 +26,6 @@ def has_every_value(template: str, fields: Json) -> bool:
     return all(_spelled(value_of(fields, column)) for column in PLACEHOLDER.findall(template))
 
 
-def unknown_columns(template: str, fields: Json) -> set[str]:
-    known = set(map(fold, fields))
-    return {column for column in PLACEHOLDER.findall(template) if fold(column) not in known}
-
-
 def describe(heading: str, fields: Json) -> str:
     lines = (f"{name}: {_spelled(value)}" for name, value in sorted(fields.items()) if value is not None)
     return "\n".join([heading, *lines])

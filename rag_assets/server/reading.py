@@ -14,6 +14,7 @@ from rag_assets.models import Change, ChangeEvent, Hit, Lineage, Neighbor, Recor
 from rag_assets.retrieval.conditions import parse_conditions
 from rag_assets.server import parameters
 from rag_assets.server.dependencies import CurrentCaller, TenantName
+from rag_assets.viewer import Viewer
 
 Item = TypeVar("Item")
 router = APIRouter(prefix="/v1/tenants", tags=["reading"])
@@ -193,4 +194,5 @@ def verify(
     tenant: TenantName, caller: CurrentCaller, asked: Annotated[parameters.Viewing, Query()]
 ) -> Verification:
     """Whether what is stored is consistent. It reads the whole tenant."""
-    return caller.viewer(asked.principal).verify(caller.tenant(tenant))
+    # Not the KnowledgeBase's own method, which would take the tenant's lock to compare the targets.
+    return Viewer.verify(caller.viewer(asked.principal), caller.tenant(tenant))

@@ -70,17 +70,6 @@ BEGIN
     END IF;
 END $$;
 
-CREATE OR REPLACE FUNCTION rag.create_partition_table(name text, tenant uuid) RETURNS void
-LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
-BEGIN
-    -- The check spares ATTACH a scan. Rows stay inline up to a page, which makes exact scans several times faster.
-    EXECUTE format(
-        'CREATE TABLE %s (LIKE public.rag_chunks INCLUDING ALL, CHECK (tenant_id = %L))
-         WITH (toast_tuple_target = 8160)', name, tenant);
-    EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', name);
-    PERFORM rag.revoke_default_grants(ARRAY[name::regclass::oid]);
-END $$;
-
 CREATE SCHEMA IF NOT EXISTS rag_dagster;
 
 -- What earlier migrations made is closed too. A reader is a role that the defaults alone did not make one.

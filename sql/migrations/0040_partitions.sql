@@ -157,6 +157,23 @@ BEGIN
     PERFORM rag.attach_partition(tenant, model);
 END $$;
 
+-- Postgres detaches no partition that a user's table refers to. This drops such keys, and gives the commands that
+-- put them back.
+CREATE FUNCTION rag.suspend_foreign_keys() RETURNS text
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    key record;
+    restoring text := '';
+BEGIN
+    FOR key IN SELECT conrelid::regclass AS relation, conname, pg_get_constraintdef(oid) AS definition
+               FROM pg_constraint WHERE confrelid = 'public.rag_chunks'::regclass AND conparentid = 0
+    LOOP
+        EXECUTE format('ALTER TABLE %s DROP CONSTRAINT %I', key.relation, key.conname);
+        restoring := restoring || format('ALTER TABLE %s ADD CONSTRAINT %I %s;', key.relation, key.conname, key.definition);
+    END LOOP;
+    RETURN restoring;
+END $$;
+
 -- Every tenant's partition for the model must be filled and attached. Readers see either model whole.
 CREATE FUNCTION rag.serve_model(model int) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT SET lock_timeout = '200ms' AS $$
@@ -165,6 +182,7 @@ DECLARE
     incoming text := rag.model_table(model);
     dimensions int := (SELECT settings ->> 'dimensions' FROM rag.models WHERE model_id = model);
     incomplete uuid[];
+    restore_keys text;
 BEGIN
     -- This stops writers but no reader. Autovacuum gives way only after a second.
     SET LOCAL lock_timeout = '3s';
@@ -192,6 +210,7 @@ BEGIN
 
     -- Readers wait from here to the commit.
     LOCK ONLY public.rag_chunks, ONLY public.rag_documents;
+    restore_keys := rag.suspend_foreign_keys();
     EXECUTE format('ALTER TABLE public.rag_chunks DETACH PARTITION %s', outgoing);
     IF dimensions <> (
         SELECT atttypmod FROM pg_attribute WHERE attrelid = 'public.rag_chunks'::regclass AND attname = 'embedding'
@@ -199,6 +218,7 @@ BEGIN
         EXECUTE format('ALTER TABLE public.rag_chunks ALTER embedding TYPE vector(%s)', dimensions);
     END IF;
     EXECUTE format('ALTER TABLE public.rag_chunks ATTACH PARTITION %s DEFAULT', incoming);
+    EXECUTE restore_keys;
 END $$;
 
 -- Every table under rag_chunks, or built to go there. A model's own table has no tenant.
@@ -261,6 +281,7 @@ DO $$
 DECLARE
     model int := rag.served_model_id();
     old record;
+    restore_keys text := rag.suspend_foreign_keys();
 BEGIN
     PERFORM rag.create_model_table(model);
     EXECUTE format('DROP TABLE %s_shared', rag.model_table(model));
@@ -281,4 +302,5 @@ BEGIN
     END LOOP;
     EXECUTE format('ALTER TABLE %s_shared SET (toast_tuple_target = 8160)', rag.model_table(model));
     EXECUTE format('ALTER TABLE public.rag_chunks ATTACH PARTITION %s DEFAULT', rag.model_table(model));
+    EXECUTE restore_keys;
 END $$;

@@ -33,3 +33,14 @@ UNION
 SELECT tenant_id, version, logical_id, kind, 'changed', source, from_id, to_id FROM rag.records
 WHERE tenant_id = %(tenant)s AND valid_to IS NULL AND EXISTS (TABLE differing)
   AND (from_id = ANY (ARRAY(SELECT logical_id FROM differing)) OR to_id = ANY (ARRAY(SELECT logical_id FROM differing)));
+
+-- name: values_of_waiting_changes
+SELECT logical_id, kind, natural_key,
+       coalesce(body -> 'fields', body -> 'properties', body -> 'metadata', '{}') AS values
+FROM rag.waiting WHERE tenant_id = %(tenant)s AND source = %(source)s;
+
+-- name: replace_lists_of_waiting_changes
+-- `lists` has the principals for each kind and key, joined by a colon.
+UPDATE rag.waiting w SET principals = CASE WHEN new.value <> 'null' THEN rag.strings(new.value) END
+FROM jsonb_each(%(lists)s) new
+WHERE tenant_id = %(tenant)s AND source = %(source)s AND new.key = w.kind || ':' || w.natural_key;

@@ -1,5 +1,11 @@
 -- name: describe_for_erasure
-SELECT valid_to IS NULL AS open, source FROM rag.records
+-- A row that is taken out of its file after it has expired leaves no trace, so it may be there still.
+SELECT valid_to IS NULL AS open, source,
+       (valid_to >= expires_at) IS TRUE AND (kind <> 'document' OR EXISTS (
+           SELECT FROM rag.items i
+           WHERE (i.tenant_id, i.source, i.path) = (r.tenant_id, r.source, r.natural_key) AND gone IS NULL)
+       ) AS expired_in_source
+FROM rag.records r
 WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s ORDER BY version DESC LIMIT 1;
 
 -- name: leave_tombstones

@@ -129,12 +129,13 @@ WITH twice AS MATERIALIZED (
     SELECT natural_key FROM incoming GROUP BY natural_key HAVING count(*) > 1
 ), repeated AS (
     SELECT kind, natural_key, coalesce(min(checksum) <> max(checksum), false) AS conflicting,
+           count(DISTINCT coalesce(principals::text, '')) > 1 AS lists_differ,
            (array_agg(position ORDER BY checksum IS NULL, gone IS NOT NULL, path, position))[1] AS first
     FROM incoming
     WHERE EXISTS (TABLE twice) AND natural_key IN (TABLE twice)
     GROUP BY kind, natural_key HAVING count(*) > 1
 ), emptied AS (
-    UPDATE incoming i SET body = NULL, principals = NULL FROM repeated r
+    UPDATE incoming i SET body = NULL, principals = CASE WHEN lists_differ THEN '{}' ELSE principals END FROM repeated r
     WHERE EXISTS (TABLE twice) AND r.conflicting AND i.position = r.first
 ), removed AS (
     DELETE FROM incoming i USING repeated r
@@ -249,7 +250,8 @@ FROM unnest(%(ids)s::text[], %(paths)s::text[]) move (id, path) WHERE a.natural_
 -- name: assign_ids
 -- A key that returns gets its old id back. Of the rest, an id that is taken gets a suffix if we derived it, and is
 -- returned as a clash if the user wrote it. A written id may continue a closed record, and takes over from a
--- document that does not name it (in another source: unless it is that document's path).
+-- document that does not name it (in another source: unless it is that document's path). It never takes another
+-- source's record if that would show its history to more viewers.
 UPDATE arriving a SET logical_id = earlier.logical_id, reason = 'returned'
 FROM (SELECT DISTINCT ON (kind, natural_key) kind, natural_key, logical_id FROM stored s
       WHERE valid_to IS NOT NULL
@@ -258,7 +260,10 @@ FROM (SELECT DISTINCT ON (kind, natural_key) kind, natural_key, logical_id FROM 
 WHERE a.reason = 'added' AND NOT a.explicit_id AND a.kind = earlier.kind AND a.natural_key = earlier.natural_key;
 CREATE TEMP TABLE contested AS
 SELECT a.position, a.explicit_id, holder.source, holder.source_path,
-       CASE WHEN holder.valid_to IS NOT NULL THEN 'closed'
+       CASE WHEN a.explicit_id AND holder.source <> %(source)s AND (
+                SELECT (a.principals <@ old.principals) IS NOT TRUE FROM rag.access old
+                WHERE old.tenant_id = %(tenant)s AND old.logical_id = holder.logical_id) THEN 'guarded'
+            WHEN holder.valid_to IS NOT NULL THEN 'closed'
             WHEN a.explicit_id AND holder.kind = 'document' AND (
                 SELECT i.gone IS NULL AND i.explicit_id IS DISTINCT FROM holder.logical_id
                        AND (i.source = %(source)s OR i.explicit_id IS NOT NULL
@@ -284,15 +289,16 @@ UPDATE arriving
 SET logical_id = rag.suffixed_id(%(tenant)s, logical_id, %(source)s, kind, natural_key)
 WHERE EXISTS (TABLE contested) AND position IN (SELECT position FROM contested WHERE NOT explicit_id);
 UPDATE arriving a SET reason = CASE c.holder WHEN 'closed' THEN 'returned' ELSE 'changed' END
-FROM contested c WHERE EXISTS (TABLE contested) AND c.position = a.position AND c.explicit_id AND c.holder <> 'holds';
+FROM contested c WHERE EXISTS (TABLE contested) AND c.position = a.position AND c.explicit_id
+  AND c.holder IN ('closed', 'yields');
 WITH refused AS (
     DELETE FROM arriving a USING contested c
-    WHERE EXISTS (TABLE contested) AND c.position = a.position AND c.explicit_id AND c.holder = 'holds'
-    RETURNING a.position, a.kind, a.natural_key, a.path, a.line, a.wanted_id, c.source, c.source_path
+    WHERE EXISTS (TABLE contested) AND c.position = a.position AND c.explicit_id AND c.holder IN ('holds', 'guarded')
+    RETURNING a.position, a.kind, a.natural_key, a.path, a.line, a.wanted_id, c.source, c.source_path, c.holder
 ), kept_open AS (
     DELETE FROM leaving l USING refused WHERE l.kind = refused.kind AND l.natural_key = refused.natural_key
 )
-SELECT path, line, wanted_id, source, source_path FROM refused ORDER BY position;
+SELECT path, line, wanted_id, source, source_path, holder = 'guarded' AS guarded FROM refused ORDER BY position;
 
 -- name: sources_that_held_wanted_ids
 SELECT DISTINCT source FROM contested;
@@ -302,7 +308,11 @@ SELECT source, source_path AS path FROM contested c JOIN arriving USING (positio
 
 -- name: save_access_lists
 -- Before anything is held back, since a list counts from the moment it is read. A row with no body never
--- opens a record, and its empty list (it had one that could not be read) only closes an open one. A change of list that makes no version is in the feed too.
+-- opens a record, and its empty list (it had one that could not be read) only closes an open one. The same goes
+-- for the change that is waiting for its key. A change of list that makes no version is in the feed too.
+UPDATE rag.waiting w SET principals = i.principals FROM incoming i
+WHERE w.tenant_id = %(tenant)s AND w.source = %(source)s AND (w.kind, w.natural_key) = (i.kind, i.natural_key)
+  AND i.checksum IS NULL AND (i.principals <> '{}' OR i.principals = '{}' AND w.principals IS NULL);
 WITH read AS (
     SELECT logical_id, principals, true AS has_body, true AS arrives FROM arriving
     UNION ALL
@@ -401,8 +411,11 @@ WHERE a.reason <> 'added'
 SELECT path, line, valid_from FROM successions WHERE dated_too_early ORDER BY path, line LIMIT 1000;
 
 -- name: drop_expired_changes
--- A change that ends before it would start makes no version. It only ends the version before it.
-DELETE FROM arriving WHERE reason = 'added' AND expires_at <= coalesce(dated_from, seen_at);
+-- A change that ends before it would start makes no version. It only ends the version before it. Nor does a record
+-- come back that ended in the part of the past that was pruned.
+DELETE FROM arriving
+WHERE reason = 'added' AND (expires_at <= coalesce(dated_from, seen_at)
+                            OR expires_at < (SELECT pruned_before FROM rag.tenants WHERE tenant_id = %(tenant)s));
 WITH expired AS (
     DELETE FROM arriving a USING successions s
     WHERE a.logical_id = s.logical_id AND a.expires_at <= s.starts_at

@@ -36,10 +36,13 @@ SELECT logical_id, chunks AS size, coalesce(publication, 0) AS publication FROM 
 WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]);
 
 -- name: restricted_among
--- An edge is restricted if either of its ends is.
+-- An edge is restricted if either of its ends is. Those of a pruned edge are only in the feed's entries.
 WITH named AS MATERIALIZED (
     SELECT logical_id, unnest(ARRAY[logical_id, from_id, to_id]) AS deciding_id FROM rag.records
     WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]) AND latest IS NOT FALSE
+    UNION
+    SELECT logical_id, unnest(ARRAY[from_id, to_id]) FROM rag.changes
+    WHERE tenant_id = %(tenant)s AND sequence = ANY (%(entries)s::bigint[])
     UNION
     SELECT id COLLATE "C", id COLLATE "C" FROM unnest(%(ids)s::text[]) id
 )

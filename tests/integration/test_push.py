@@ -111,6 +111,16 @@ def test_a_cursor_catches_late_commits_and_marked_deletions_and_a_full_sync_the_
     ]
 
 
+def test_rows_are_followed_before_any_has_a_value_for_the_cursor(project):
+    project.sql(
+        "CREATE TABLE tickets AS SELECT n AS id, NULL::timestamptz AS at FROM generate_series(1, 3) n"
+    )
+    project.tenant("acme", TICKETS | {"url": project.url, "query": "SELECT * FROM tickets", "cursor": "at"})
+    project.sync()
+    project.sql("UPDATE tickets SET id = 4 WHERE id = 1")
+    assert counts(project.sync()) == (1, 0, 1)
+
+
 def test_a_changed_query_runs_once(project):
     project.sql("CREATE TABLE tickets AS SELECT 1 AS id")
     project.tenant("acme", TICKETS | {"url": project.url, "query": "SELECT * FROM tickets"})

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 from qdrant_client import QdrantClient
@@ -159,3 +160,14 @@ def test_a_tenant_is_not_removed_while_a_target_would_keep_its_data(project):
     with pytest.raises(RagAssetsError, match="was not removed"):
         project.kb.remove("acme")
     assert project.serves("Trams")
+
+
+def test_a_pruned_edge_does_not_name_its_restricted_end(project):
+    for text in ("See [trams](b.md).", "No link."):
+        project.write("docs/layoffs.md", f"---\nreaders: [hr]\n---\n{text}")
+        project.sync()
+    project.kb.prune("acme", before=datetime.now(UTC))
+    project.configure(targets=[FUNCTION])
+    project.sync()
+    told = {event.logical_id for batch in sys.modules["mirror"].batches for event in batch.changes}
+    assert told == {"a", "b", "a_LINKS_TO_b"}

@@ -10,7 +10,7 @@ import psycopg
 import pytest
 
 from rag_assets import KnowledgeBase
-from tests.support.project import DOCS, FILLER, wait_for
+from tests.support.project import DOCS, FEEDBACK, FILLER, wait_for
 
 TABLES = """SELECT oid::regclass::text FROM pg_class
             WHERE relkind IN ('r', 'p') AND relnamespace::regnamespace::text IN ('public', 'rag')"""
@@ -128,6 +128,7 @@ def test_a_swap_keeps_what_changed_meanwhile_and_what_users_added(two):
     assert copies(two, "narwhal") == []
     two.sql("CREATE VIEW texts AS SELECT content FROM rag_chunks; ALTER TABLE rag_chunks ADD note text")
     two.sql("UPDATE rag_chunks SET note = 'seen'")
+    two.sql(FEEDBACK)
     for tenant in (STRANGER, two.tenant_id("other")):
         two.sql(FOREIGN_ROW, tenant)
     two.sync("acme")
@@ -137,8 +138,9 @@ def test_a_swap_keeps_what_changed_meanwhile_and_what_users_added(two):
     assert two.sql("SELECT DISTINCT model_id FROM rag.chunk_tables") == two.sql(
         "SELECT rag.served_model_id()"
     )
-    two.sql("DELETE FROM rag_documents WHERE source_uri = 'theirs'")
-    assert not two.serves("Mine.")
+    assert two.sql("SELECT count(*) FROM feedback") == [(2,)]
+    two.sql("DELETE FROM rag_documents")
+    assert not two.serves("Mine.") and two.sql("SELECT FROM feedback") == []
 
 
 def test_going_back_to_a_model_embeds_nothing(two):

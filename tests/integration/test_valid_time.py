@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from rag_assets import RagAssetsError
 from tests.support.crashes import crashing
 from tests.support.project import DOCS
 
@@ -215,3 +216,17 @@ def test_random_dates_give_what_the_rules_say_at_every_time_and_as_known_at_ever
             assert (
                 sorted(hit.content for hit in project.kb.search("a", mode="vector", k=20, **when)) == expected
             )
+
+
+def test_an_expired_row_that_is_erased_or_pruned_stays_away(project):
+    project.tenant("acme", PRICES)
+    rows = "item,effective,expires\ntea,2020-01-01,2020-02-01\nrum,2020-01-01,2020-04-01\n"
+    project.write("prices.csv", rows)
+    project.sync()
+    with pytest.raises(RagAssetsError, match="--suppress"):
+        project.kb.erase("price_rum")
+    project.kb.erase("price_rum", suppress=True)
+    project.kb.prune(before="2020-03-01")
+    project.write("prices.csv", f"{rows}milk,2020-01-01,\n")
+    project.sync()
+    assert project.sql("SELECT logical_id FROM rag_records") == [("price_milk",)]

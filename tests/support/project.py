@@ -18,6 +18,10 @@ CLI = str(Path(sys.executable).with_name("rag-assets"))
 DOCS = {"name": "docs", "kind": "documents", "path": "docs", "settle": 0}
 # Makes a section long enough to be a chunk of its own.
 FILLER = " And so on." * 20
+# A table of the user's own that refers to ours.
+FEEDBACK = """
+    CREATE TABLE feedback AS SELECT id, tenant_id FROM rag_chunks;
+    ALTER TABLE feedback ADD FOREIGN KEY (id, tenant_id) REFERENCES rag_chunks ON DELETE CASCADE"""
 SERVED = """
     SELECT d.source_uri, d.title, d.tags, d.metadata, c.content, c.metadata, md5(c.embedding::text)
     FROM rag_chunks c JOIN rag_documents d ON d.id = c.document_id JOIN rag.tenants t ON t.tenant_id = c.tenant_id

@@ -14,7 +14,7 @@ from rag_assets import KnowledgeBase
 from rag_assets.store.embedded import programs
 from tests.support.embedding_service import EmbeddingService
 from tests.support.grants import create_role, default_grants, privileges
-from tests.support.project import Project, administer, with_parts
+from tests.support.project import FEEDBACK, Project, administer, with_parts
 from tests.upgrade import scenario
 
 HERE = Path(__file__).parent
@@ -66,6 +66,14 @@ def test_everything_reads_the_same_and_nothing_is_embedded_again(upgraded):
         assert (report.added, report.changed, report.deleted, report.failures) == (0, 0, 0, [])
     assert upgraded.service.texts == []
     assert without_new_fields(before, scenario.read_everything(upgraded.kb)) == before
+
+
+def test_a_users_foreign_key_to_rag_chunks_is_kept(upgraded):
+    upgraded.sql(FEEDBACK)
+    upgraded.run("db", "migrate")
+    assert upgraded.sql("SELECT FROM feedback")
+    upgraded.sql("DELETE FROM rag_chunks")
+    assert upgraded.sql("SELECT FROM feedback") == []
 
 
 def test_history_and_dagsters_runs_carry_on(upgraded):

@@ -165,7 +165,7 @@ def _checked(rows: Iterator[Row], faults: dict[int, str], unnamed: list[str]) ->
             if row.fields[name] is None:
                 del row.fields[name]
         yield (
-            BadRow(row.line, row.key if all(row.key) else None, faults[row.line])
+            BadRow(row.line, row.key if all(row.key) else None, faults[row.line], row.fields)
             if row.line in faults
             else row
         )

@@ -34,9 +34,10 @@ class RowMaker:
         key = tuple([values[index] for index in columns.key])
         if not all(key):
             return BadRow(line, None, columns.blank_key(key))
-        if fault:
-            return BadRow(line, key, fault + self._date_advice(fault))
-        return Row(line, key, dict(zip(columns.names, values, strict=True)))
+        fields = dict(zip(columns.names, values, strict=True))
+        return (
+            BadRow(line, key, fault + self._date_advice(fault), fields) if fault else Row(line, key, fields)
+        )
 
     def _parse(self, text: str, kind: str) -> object:
         if kind == "number":

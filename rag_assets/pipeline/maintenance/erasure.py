@@ -15,12 +15,18 @@ def erase(db: Database, logical_id: str, suppress: bool, live_sources: Collectio
         record = erasure.describe_for_erasure(db, logical_id=logical_id)
         if record is None:
             raise RagAssetsError(f"There is no record {logical_id!r}. Nothing was erased.")
+        is_live = live_sources is None or record.source in live_sources
         if suppress:
             erasure.leave_tombstones(db, logical_id=logical_id)
-        elif record.open and (live_sources is None or record.source in live_sources):
+        elif record.open and is_live:
             raise RagAssetsError(
                 f"The source {record.source} still holds {logical_id!r}, so it would come back. Remove it "
                 "there and sync first, or pass --suppress to keep it out."
+            )
+        elif record.expired_in_source and is_live:
+            raise RagAssetsError(
+                f"{logical_id!r} has expired, but the source {record.source} may still hold it, and its history "
+                "would then come back. Pass --suppress to keep it out."
             )
         erasure.choose_record(db, logical_id=logical_id)
         return _erase_chosen(db)

@@ -131,7 +131,7 @@ class Follower:
         suspected: bool = False,
     ) -> None:
         """The chunks of records that were published after `published_until` are left for their own turn."""
-        for present, withheld in self._present_states(ids, published_until, with_records):
+        for present, withheld in self._present_states(ids, published_until, with_records, events):
             held = {id for id, chunks in present.chunks.items() if chunks}
             ends = {id: (record.from_id, record.to_id) for id, record in present.records.items() if record}
             ends = dict.fromkeys(held, (None, None)) | ends
@@ -167,13 +167,19 @@ class Follower:
             self.counts.update(sent_records=len(told), sent_chunks=sum(map(len, batch.chunks.values())))
 
     def _present_states(
-        self, ids: Iterable[str], published_until: int | None = None, with_records: bool = True
+        self,
+        ids: Iterable[str],
+        published_until: int | None = None,
+        with_records: bool = True,
+        events: Sequence[ChangeEvent] = (),
     ) -> Iterator[tuple[TargetBatch, set[str]]]:
         """Batches of bounded size, each with the ids in it that are restricted, and so have nothing."""
         db, target, wanted = self._db, self._target, list(dict.fromkeys(ids))
-        withheld = (
-            set() if self._settings.include_restricted else set(targets.restricted_among(db, ids=wanted))
-        )
+        withheld = set[str]()
+        if not self._settings.include_restricted:
+            withheld.update(
+                targets.restricted_among(db, ids=wanted, entries=[event.sequence for event in events])
+            )
         counts = (
             {row.logical_id: row for row in targets.chunk_counts(db, ids=wanted)}
             if target.takes_chunks

@@ -58,7 +58,31 @@ def follow_access_settings(run: Run, source: Source, kinds: list[str], lists: St
         while page := list(islice(records, PAGE_RECORDS)):
             found = {record.logical_id: _list_or_nobody(source, record.values) for record in page}
             access_lists.replace_access_lists(run.db, lists=found)
+        _follow_in_waiting_changes(run, source)
         lists.save(source.name, 0, recipe)
+
+
+def list_after_failure(source: Source, values: Json | None) -> list[str] | None:
+    """For an entry that did not load. An empty list hides its record only if that was open to all.
+
+    With no `values`, or with transforms that might have changed them, the list is unknown.
+    """
+    if values is None:
+        return [] if source.access_from else None
+    found = _list_or_nobody(source, values)
+    return [] if found and getattr(source, "transforms", None) else found
+
+
+def _follow_in_waiting_changes(run: Run, source: Source) -> None:
+    """A waiting change has its record's latest list."""
+    changes = access_lists.values_of_waiting_changes(run.db, source=source.name)
+    while page := [
+        (change, _list_or_nobody(source, change.values)) for change in islice(changes, PAGE_RECORDS)
+    ]:
+        by_key = {f"{change.kind}:{change.natural_key}": found for change, found in page}
+        access_lists.replace_lists_of_waiting_changes(run.db, source=source.name, lists=by_key)
+        by_id = {change.logical_id: found for change, found in page if change.logical_id}
+        access_lists.replace_access_lists(run.db, lists=by_id)
 
 
 def _list_or_nobody(source: Source, values: Json) -> list[str] | None:

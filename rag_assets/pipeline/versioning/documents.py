@@ -9,6 +9,7 @@ from rag_assets.connectors.base import Item
 from rag_assets.digests import canonical_json, digest
 from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.parsed import ParsedDocument
+from rag_assets.pipeline.versioning.access import list_after_failure
 from rag_assets.pipeline.versioning.loading import Reading
 from rag_assets.pipeline.versioning.staging import LONGEST_ID, short_id
 from rag_assets.pipeline.versioning.terms import Terms, UnreadableTerms, has_terms, read_terms
@@ -82,14 +83,28 @@ class _Parser:
                 raise InputError(item.unreadable)
             with self._connector.read(item, {}) as content:
                 document = next(iter(content.entries), None)
-            row = row._replace(source_checksum=content.checksum)
-            if isinstance(document, ParsedDocument) and self._transforms:
-                document = self._transforms.document(item.path, document, self._connector.document_reader)
-            return self._filled(row, document) if isinstance(document, ParsedDocument) else row
+        except (InputError, SourceUnavailable) as error:
+            return row._replace(problem=str(error), may_pass=isinstance(error, SourceUnavailable))
+        row = row._replace(source_checksum=content.checksum)
+        return self._transformed(row, document) if isinstance(document, ParsedDocument) else row
+
+    def _transformed(self, row: ParsedRow, document: ParsedDocument) -> ParsedRow:
+        try:
+            kept = (
+                self._transforms.document(row.path, document, self._connector.document_reader)
+                if self._transforms
+                else document
+            )
+            return self._filled(row, kept) if kept else row
         except UnreadableTerms as error:
             return row._replace(problem=str(error), principals=error.principals)
         except (InputError, SourceUnavailable) as error:
-            return row._replace(problem=str(error), may_pass=isinstance(error, SourceUnavailable))
+            values = None if document.unreadable_front_matter else self._source.metadata | document.metadata
+            return row._replace(
+                problem=str(error),
+                may_pass=isinstance(error, SourceUnavailable),
+                principals=list_after_failure(self._source, values),
+            )
 
     def _filled(self, row: ParsedRow, document: ParsedDocument) -> ParsedRow:
         source = self._source

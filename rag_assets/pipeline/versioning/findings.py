@@ -62,11 +62,12 @@ class Findings:
     def note_clashes(self, clashes: Iterable[IdClash]) -> None:
         for clash in clashes:
             holder = "/".join(filter(None, [clash.source, clash.source_path]))
-            self.fail(
-                clash.path,
-                f"The id {clash.wanted_id!r} clashes with one in {holder}. Change one.",
-                clash.line,
-            )
+            reason = f"The id {clash.wanted_id!r} clashes with one in {holder}. Change one."
+            if clash.guarded:
+                reason += (
+                    " To continue that restricted record here, first give this one the same access list."
+                )
+            self.fail(clash.path, reason, clash.line)
             self.unfinished.add(clash.path or self.sole_item)
             self.has_clashes = True
 

@@ -8,6 +8,7 @@ from rag_assets.connectors.base import Content
 from rag_assets.errors import InputError
 from rag_assets.formats.tables.columns import fold
 from rag_assets.parsed import BadElement, Edge, Json, Node
+from rag_assets.pipeline.versioning.access import list_after_failure
 from rag_assets.pipeline.versioning.entries import merge_items
 from rag_assets.pipeline.versioning.loading import Reading
 from rag_assets.pipeline.versioning.staging import LONGEST_ID, as_jsonb, element_key, labelling, staged_edge
@@ -25,7 +26,10 @@ def _staged_elements(reading: Reading, content: Content) -> Iterator[StagedRecor
     for element in content.entries:
         if isinstance(element, BadElement):
             fail(element.reason, element.line)
-            yield from [_kept(element.partial)] if element.partial else []
+            if element.partial:
+                # Its list may be in the part that could not be read.
+                principals = list_after_failure(source, element.partial.properties or None)
+                yield _kept(element.partial)._replace(principals=principals)
         elif isinstance(element, Node | Edge):
             try:
                 staged = _staged(source, element, labels)

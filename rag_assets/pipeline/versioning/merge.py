@@ -80,7 +80,7 @@ class Merge:
         if self.kinds != ["edge"] and (
             access_recipe(self.source) or access_lists.tenant_has_access_lists(db)
         ):
-            steps.save_access_lists(db, few=self.staged <= FEW)
+            steps.save_access_lists(db, source=name, few=self.staged <= FEW)
         steps.refresh_unchanged(db, few=self._reads_few)
         open_records = sum(self.run.source_states()[name].open_records.get(kind, 0) for kind in self.kinds)
         self._guard_closings(open_records)

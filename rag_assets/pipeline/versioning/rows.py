@@ -12,6 +12,7 @@ from rag_assets.formats.tables.columns import fold
 from rag_assets.formats.tables.values import as_text
 from rag_assets.parsed import BadRow, Deletion, Json, Row, natural_key
 from rag_assets.pipeline.templates import PLACEHOLDER, value_of
+from rag_assets.pipeline.versioning.access import list_after_failure
 from rag_assets.pipeline.versioning.entries import merge_items
 from rag_assets.pipeline.versioning.loading import Reading
 from rag_assets.pipeline.versioning.staging import as_jsonb, labelling, short_id
@@ -61,7 +62,9 @@ class _RowStager:
                 yield from self._without_body(row.key, "deleted" if row.by_name else "missing")
             elif isinstance(row, BadRow):
                 self._fail(path, row, row.reason)
-                yield from self._without_body(row.key) if row.key else ()
+                yield from (
+                    self._kept(row.key, list_after_failure(self._source, row.fields)) if row.key else ()
+                )
         if self._saw_values and content.complete:
             self._check_columns(path)
 
@@ -83,8 +86,12 @@ class _RowStager:
             terms = read_terms(source, fields)
         except InputError as error:
             self._findings.fail(path, str(error), row.line, natural_key(row.key))
-            principals = error.principals if isinstance(error, UnreadableTerms) else None
-            yield from (kept._replace(principals=principals) for kept in self._without_body(row.key))
+            yield from self._kept(
+                row.key,
+                error.principals
+                if isinstance(error, UnreadableTerms)
+                else list_after_failure(source, row.fields),
+            )
             return
         key, stored_key = row.key, natural_key(row.key)
         if self._transforms and (key := self._key_after_transforms(row, fields)) != row.key:
@@ -117,6 +124,9 @@ class _RowStager:
         yield StagedRecord(KIND, natural_key(key), gone=gone)
         if self._transforms:
             yield StagedRecord(KIND, _hashed(natural_key(key)), gone=gone)
+
+    def _kept(self, key: tuple[str, ...], principals: list[str] | None) -> Iterator[StagedRecord]:
+        return (staged._replace(principals=principals) for staged in self._without_body(key))
 
     def _fail(self, path: str | None, row: BadRow, reason: str) -> None:
         # The cell has not been through the transforms, so it may hold what they would redact.

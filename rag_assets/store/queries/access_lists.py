@@ -13,6 +13,15 @@ class RecordValues(NamedTuple):
     values: Json
 
 
+class WaitingValues(NamedTuple):
+    """`logical_id` is None if the change is to add a record."""
+
+    logical_id: str | None
+    kind: str
+    natural_key: str
+    values: Json
+
+
 @query
 def tenant_has_access_lists(db: Database) -> bool: ...
 @query
@@ -21,3 +30,9 @@ def values_of_latest_versions(
 ) -> Rows[RecordValues]: ...
 @query
 def replace_access_lists(db: Database, *, lists: dict[str, list[str] | None]) -> None: ...
+@query
+def values_of_waiting_changes(db: Database, *, source: str) -> Rows[WaitingValues]: ...
+@query
+def replace_lists_of_waiting_changes(
+    db: Database, *, source: str, lists: dict[str, list[str] | None]
+) -> None: ...

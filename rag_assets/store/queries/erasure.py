@@ -10,6 +10,7 @@ from rag_assets.store.queries import query
 class LatestVersion(NamedTuple):
     open: bool
     source: str
+    expired_in_source: bool
 
 
 class Deleted(NamedTuple):

@@ -42,11 +42,14 @@ class Text(NamedTuple):
 
 
 class IdClash(NamedTuple):
+    """`guarded` if the id is refused because its record is restricted."""
+
     path: str | None
     line: int | None
     wanted_id: str
     source: str
     source_path: str | None
+    guarded: bool
 
 
 class Location(NamedTuple):
@@ -130,7 +133,7 @@ def sources_that_held_wanted_ids(db: Database) -> list[str]: ...
 @query
 def documents_that_yield(db: Database) -> list[Location]: ...
 @query
-def save_access_lists(db: Database, *, few: bool) -> None: ...
+def save_access_lists(db: Database, *, source: str, few: bool) -> None: ...
 @query
 def refresh_unchanged(db: Database, *, few: bool) -> None: ...
 @query
