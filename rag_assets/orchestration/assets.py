@@ -46,15 +46,15 @@ class Step:
         self._is_whole = self._selected == defined
         self._scans = not outline.sources.keys().isdisjoint(self._selected)
         self._checks = [key.name for key in context.selected_asset_check_keys]
+        self._materialized: set[dg.AssetKey] = set()
 
     def sync(self, run: Run) -> Events:
         """Dagster hears of the results last, so that they are served sooner and every failure is known."""
         tenant, run.id = run.tenant.name, self.context.run.run_id
         wanted = stages_of(run.project) if self._is_whole else self._selected + ["raw_sources"] * self._scans
-        done = []
-        for name in run_stages(run, wanted):
-            self.context.log.info("%s of %s took %.2f s.", name, tenant, run.tallies[name].seconds)
-            done.append(name)
+        done = list(run_stages(run, wanted))
+        times = ", ".join(f"{name} {run.tallies[name].seconds:.2f} s" for name in done)
+        self.context.log.info("The stages of %s took: %s.", tenant, times or "no time")
         reports = (source_reports(run) if done else {}) | {name: stage_report(run, name) for name in done}
         results = evaluate_checks(run, self._checks)
         stopped = stopped_assets(run.project, run.tenant, reports)
@@ -70,6 +70,7 @@ class Step:
             else:
                 metadata, version = report_metadata(tenant, report), dg.DataVersion(report.data_version)
                 yield dg.MaterializeResult(asset_key=key, metadata=metadata, data_version=version)
+                self._materialized.add(key)
         yield from self.report_checks(run.db, results)
         finish(run)
         if outages:
@@ -87,6 +88,15 @@ class Step:
                 severity=evaluation.severity,
                 description=evaluation.description,
             )
+            if not self._ui_shows(evaluation):
+                self.context.instance.report_runless_asset_event(evaluation)
+
+    def _ui_shows(self, evaluation: dg.AssetCheckEvaluation) -> bool:
+        """Of a run's results, it shows only those of the last run planned, on an asset that this materialised."""
+        if evaluation.asset_key not in self._materialized:
+            return False
+        latest = self.context.instance.get_latest_asset_check_evaluation_record(evaluation.asset_check_key)
+        return latest is not None and latest.run_id == self.context.run.run_id
 
 
 def build_assets(

@@ -54,8 +54,6 @@ def open_instance(deployment: Deployment) -> Iterator[dg.DagsterInstance]:
                     lock_dagster_storage(db)
                     instance = dg.DagsterInstance.local_temp(str(BUNDLED), overrides)
             with instance:
-                # Otherwise every event opens a connection of its own.
-                instance.optimize_for_webserver(statement_timeout=0, pool_recycle=60, max_overflow=4)
                 yield instance
         except (DBAPIError, DagsterPostgresException) as error:
             cause = str(getattr(error.__cause__, "orig", error.__cause__)).strip().partition("\n")[0]

@@ -29,12 +29,13 @@ def execute(config_path: Path, step: Step, config: SyncConfig) -> Events:
     try:
         deployment = Deployment(config_path)
         if partition == SETTINGS:
-            with deployment.connect():
-                if mistake := settings_mistake(deployment, deployment.tenants(poll=True)):
-                    raise RagAssetsError(mistake)
+            yield from _repeat_checks(deployment, step)
+            if mistake := settings_mistake(deployment, deployment.tenants(poll=True)):
+                raise RagAssetsError(mistake)
         elif (tenant := deployment.find(partition)) is None:
             yield from _note_departure(deployment, step)
         elif isinstance(tenant, BrokenTenant):
+            yield from _repeat_checks(deployment, step)
             raise tenant.error()
         else:
             time_slice = deployment.project.run_slice if config.scan == "poll" else None
@@ -53,6 +54,12 @@ def settings_mistake(deployment: Deployment, found: Mapping[str, Tenant | Broken
         if isinstance(tenant, BrokenTenant) and not NAME.fullmatch(name)
     ]
     return " ".join(filter(None, [schedule_mistake(deployment.project), *nameless[:MISTAKES_SHOWN]])) or None
+
+
+def _repeat_checks(deployment: Deployment, step: Step) -> Events:
+    """A check that a run leaves out no longer shows how the other tenants stand."""
+    with deployment.connect() as db:
+        yield from step.report_checks(db, {})
 
 
 def _note_departure(deployment: Deployment, step: Step) -> Events:

@@ -31,7 +31,7 @@ TICK_SECONDS = 30
 WATCH_VARIABLE = "RAG_ASSETS_WATCH_SECONDS"
 LEAST_PAUSE_SECONDS = 0.5
 # Looking again takes at most one part in this many of the sensor's time.
-PAUSES_PER_LOOK = 10
+PAUSES_PER_LOOK = 5
 
 
 class Cursor(BaseModel):
@@ -88,8 +88,8 @@ class Tick:
             self._partitions = self._known | self._due | {SETTINGS}
             self._note_problem(SETTINGS, str(error))
         problems = [f"{name}: {problem}" for name, problem in self._problems.items()]
-        for problem in problems:
-            self._context.log.warning("%s", problem)
+        for name in self._due.intersection(self._problems):
+            self._context.log.warning("%s: %s", name, self._problems[name])
         changes = [
             (self._names.tenants.build_add_request, self._partitions - self._known),
             (self._names.tenants.build_delete_request, self._known - self._partitions),

@@ -77,7 +77,8 @@ SELECT set_config(name, value, false)
 FROM (SELECT 'timezone' AS name, 'UTC' AS value
       UNION ALL
       SELECT name, '0'
-      FROM unnest(ARRAY['transaction_timeout', 'idle_session_timeout', 'idle_in_transaction_session_timeout']) name
+      FROM unnest(ARRAY['statement_timeout', 'transaction_timeout', 'idle_session_timeout',
+                        'idle_in_transaction_session_timeout']) name
       WHERE current_setting(name, true) IS NOT NULL
       UNION ALL
       SELECT * FROM unnest(%(names)s::text[], %(values)s::text[])) settings;

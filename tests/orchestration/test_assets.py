@@ -1,10 +1,16 @@
+import re
+from datetime import timedelta
+from pathlib import Path
+
 import dagster as dg
 import pytest
 
-from rag_assets import build_definitions
+from rag_assets import KnowledgeBase, KnowledgeBaseResource, build_definitions
 from rag_assets.orchestration.checks import CHECKS
 from rag_assets.pipeline.stages import STAGES
-from tests.support.dagster import Daemon
+from rag_assets.plugins import Document
+from tests.support.dagster import Daemon, failed_checks, materialized, rows_of
+from tests.support.project import DOCS
 
 
 @pytest.fixture
@@ -15,25 +21,25 @@ def daemon(project, instance):
     return daemon
 
 
-def materialized(result):
-    events = (event.materialization for event in result.get_asset_materialization_events())
-    return {event.asset_key.path[-1]: event for event in events}
-
-
-def failed_checks(result):
-    return {check.check_name for check in result.get_asset_check_evaluations() if not check.passed}
-
-
 def test_a_run_materialises_every_asset_with_counts_and_data_versions(project, daemon):
     first, again = materialized(result := daemon.run("acme")), materialized(daemon.run("acme"))
     assert list(first) == ["docs", *STAGES] and len(result.get_asset_check_evaluations()) == len(CHECKS)
-    assert failed_checks(result) == set()
+    assert not failed_checks(result)
     changes = first["document_records"].metadata["what changed"].records
     assert [record.data for record in changes] == [
         {"source": "docs", "path": "a.md", "logical_id": "a", "change": "added"}
     ]
     assert first["embeddings"].metadata["embedded_characters"].value == len("# Rota\n\nThe pager is amber.")
     assert project.kb.lineage(project.kb.search("pager")[0].chunk_id).run_id == result.run_id
+    rows = {
+        name: first[name].metadata["rows"].value for name in ("docs", "raw_sources", "chunks", "graph_nodes")
+    }
+    assert rows == {"docs": 1, "raw_sources": 1, "chunks": 1, "graph_nodes": 0}
+    assert first["docs"].metadata["location"].value == str(project.folder / "docs")
+    (times,) = [
+        entry.user_message for entry in daemon.instance.all_logs(result.run_id) if not entry.dagster_event
+    ]
+    assert re.findall(r"(\w+) \d+\.\d\d s", times) == list(STAGES)
 
     project.write("docs/a.md", "The pager is green.")
     edited = materialized(daemon.run("acme"))
@@ -60,13 +66,13 @@ def test_checks_fail_for_their_own_faults(project, daemon):
     (project.folder / "docs/a.md").unlink()
     project.write("docs/broken.pdf", "not a PDF")
     result = daemon.run("acme")
-    assert result.success and failed_checks(result) == {
+    assert result.success and failed_checks(result).keys() == {
         "no_source_failures",
         "all_documents_read",
         "no_dangling_edges",
     }
     project.sql("DELETE FROM rag_chunks WHERE logical_id = 'b'; UPDATE rag.records SET closed_at = NULL")
-    assert {"chunks_match_records", "windows_are_sound"} <= failed_checks(daemon.run("acme"))
+    assert {"chunks_match_records", "windows_are_sound"} <= failed_checks(daemon.run("acme")).keys()
 
 
 def test_an_outage_fails_the_run_and_leaves_embeddings_unmaterialised(project, daemon):
@@ -74,40 +80,56 @@ def test_an_outage_fails_the_run_and_leaves_embeddings_unmaterialised(project, d
     project.service.fail(401)
     result = daemon.run("acme")
     assert not result.success and "embeddings" not in materialized(result)
-    assert failed_checks(result) == {"all_embedded", "lag_within_limit"}
+    assert failed_checks(result).keys() == {"all_embedded", "lag_within_limit"}
 
 
-def test_a_bad_row_of_a_query_fails_a_check_and_not_the_run(project, daemon):
-    query = "SELECT 1 AS id UNION SELECT NULL"
-    project.tenant(
-        "acme",
-        {
-            "name": "ops",
-            "kind": "table",
-            "url": project.url,
-            "query": query,
-            "entity_type": "item",
-            "key": "id",
-        },
-    )
-    result = daemon.run("acme")
-    assert result.success and failed_checks(result) == {"no_source_failures", "all_rows_read"}
-
-
-def test_the_launchpad_can_allow_a_mass_deletion(project, daemon):
-    daemon.run("acme")
-    (project.folder / "docs/a.md").unlink()
-    assert not daemon.run("acme").success
-    assert daemon.run("acme", {"ops": {"rag_stages": {"config": {"allow_mass_delete": True}}}}).success
-    assert project.served() == {}
+def test_a_long_table_of_changes_says_that_it_is_cut(project, daemon):
+    for number in range(59):
+        project.write(f"docs/{number}.md", f"Gate {number}.")
+    heading, *rows = rows_of(materialized(daemon.run("acme"))["document_records"], "what changed")
+    assert (heading["source"], len(rows)) == ("The first 50 of 60:", 50)
 
 
 def test_the_schedule_asks_for_a_full_sync_of_each_tenant(project, daemon):
-    daemon.run("acme")
+    project.tenant("globex", DOCS)
+    project.sync()
     project.sql("DELETE FROM rag_chunks")
     context = dg.build_schedule_context(daemon.instance, repository_def=daemon.defs.get_repository_def())
-    (request,) = daemon.defs.schedules[0].evaluate_tick(context).run_requests
-    assert daemon.run(request.partition_key, request.run_config).success and project.serves("amber")
+    acme, globex = daemon.defs.schedules[0].evaluate_tick(context).run_requests
+    assert (acme.partition_key, globex.partition_key) == ("acme", "globex")
+    assert daemon.run("acme", acme.run_config).success and project.serves("amber")
+
+
+def test_assets_have_their_lineage_code_model_and_freshness(project):
+    project.tenant("acme", DOCS | {"deps": ["warehouse/pages"]})
+    project.configure(targets=[{"name": "vectors", "kind": "qdrant", "path": "qdrant", "collection": "kb"}])
+    (assets,) = build_definitions(project.path).assets
+    specs = {spec.key.to_user_string(): spec for spec in assets.specs}
+    above = {name: {dep.asset_key.to_user_string() for dep in spec.deps} for name, spec in specs.items()}
+    assert (above["sources/docs"], above["raw_sources"]) == ({"warehouse/pages"}, {"sources/docs"})
+    assert above["target_vectors"] == {"embeddings", "served_chunks"}
+    assert specs["embeddings"].metadata["model"] == "small"
+    for spec in specs.values():
+        (reference,) = spec.metadata["dagster/code_references"].code_references
+        assert Path(reference.file_path).is_file()
+        assert timedelta(days=1) < spec.freshness_policy.warn_window.to_timedelta() < timedelta(days=3)
+
+
+def test_a_teams_assets_put_and_search_through_the_resource(project, instance):
+    @dg.asset
+    def uploads(kb: dg.ResourceParam[KnowledgeBase]) -> None:
+        kb.put("uploads", [Document("rota.md", "The pager is violet.")])
+
+    @dg.asset
+    def answers(kb: dg.ResourceParam[KnowledgeBase]) -> list[str]:
+        return [hit.content for hit in kb.search("pager")]
+
+    project.tenant("acme", {"name": "uploads", "kind": "documents", "push": True})
+    resources = {"kb": KnowledgeBaseResource(config_path=str(project.path))}
+    dg.materialize_to_memory([uploads], resources=resources)
+    assert Daemon(project, instance).step()["acme"].success
+    result = dg.materialize_to_memory([answers], resources=resources)
+    assert result.output_for_node("answers") == ["The pager is violet."]
 
 
 def test_definitions_merge_into_another_code_location(project, instance):

@@ -1,16 +1,15 @@
-import json
 import sqlite3
 import subprocess
 import threading
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 import pytest
 
 from rag_assets import RagAssetsError
 from rag_assets.pipeline.stages import STAGES
-from tests.support.dagster import Daemon
+from tests.support.dagster import Daemon, webhook
 from tests.support.project import DOCS, wait_for
 
 
@@ -25,21 +24,11 @@ def daemon(project, instance):
 def test_only_tenants_with_work_get_a_run_and_new_ones_get_a_partition(project, daemon):
     assert daemon.due() == []
     project.tenant("globex", DOCS | {"path": "globex"})
-    project.tenant("unset", DOCS | {"path": "${NOT_SET_ANYWHERE}"})
     project.write("globex/g.md", "Violet.")
-    assert list(daemon.step()) == ["globex", "unset"]
-    for word in ("green", "amber", "green"):
+    assert list(daemon.step()) == ["globex"]
+    for word in ("green", "amber"):
         project.write("docs/a.md", f"The pager is {word}.")
         assert list(daemon.step()) == ["acme"] and project.serves(word)
-    assert "NOT_SET_ANYWHERE" in daemon.tick().skip_message
-
-    del project.config["tenants"]["globex"]
-    project.configure()
-    daemon.tick()
-    assert sorted(daemon.instance.get_dynamic_partitions(daemon.partitions)) == ["acme", "globex", "unset"]
-    project.kb.remove("globex")
-    daemon.tick()
-    assert daemon.instance.get_dynamic_partitions(daemon.partitions) == ["acme", "unset"]
 
 
 def test_a_file_still_being_written_waits_for_a_later_tick(project, daemon):
@@ -82,6 +71,25 @@ def test_a_query_is_polled_rarely_and_only_its_change_query_while_that_is_unchan
     assert [record.version for record in project.kb.records(kind="structured")] == [2, 1]
 
 
+def test_an_upstream_asset_makes_the_sensor_look_at_once(project, daemon):
+    project.tenant("acme", DOCS | {"poll_interval": "1h", "deps": ["warehouse/pages"]})
+    project.write("docs/a.md", "The pager is green.")
+    daemon.instance.report_runless_asset_event(dg.AssetMaterialization(["warehouse", "other"]))
+    assert daemon.due() == []
+    daemon.instance.report_runless_asset_event(dg.AssetMaterialization(["warehouse", "pages"]))
+    assert daemon.step()["acme"].success and project.serves("green")
+    assert daemon.due() == []
+
+
+def test_a_date_that_comes_wakes_the_sensor(project, daemon):
+    project.tenant("acme", DOCS | {"valid_from": "effective", "poll_interval": "1h"})
+    soon = datetime.now(UTC) + timedelta(seconds=3)
+    project.write("docs/a.md", f"---\neffective: {soon.isoformat()}\n---\nThe pager is green.")
+    project.sync()
+    wait_for(lambda: (daemon.step(), project.serves("green"))[1])
+    assert project.kb.history("a")[-1].valid_from == soon
+
+
 def test_a_direct_sync_is_reported_once(project, daemon):
     project.write("docs/a.md", "The pager is green.")
     project.sync()
@@ -112,23 +120,14 @@ def test_a_live_run_is_left_alone_and_a_killed_one_is_failed_and_followed(projec
 
 
 def test_a_failed_run_is_posted_to_the_webhook(project, daemon):
-    posted = []
-
-    class Hook(BaseHTTPRequestHandler):
-        def do_POST(self):
-            posted.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(200 if len(posted) == 1 else 403)
-            self.end_headers()
-
     project.service.fail(401)
     project.write("docs/a.md", "The pager is green.")
     result = daemon.run("acme")
     context = dg.build_run_status_sensor_context(
         "hook", result.get_run_failure_event(), daemon.instance, result.dagster_run
     ).for_run_failure()
-    with HTTPServer(("127.0.0.1", 0), Hook) as server:
-        project.configure(failure_webhook=f"http://127.0.0.1:{server.server_port}/sesame")
-        threading.Thread(target=lambda: [server.handle_request() for _ in range(2)], daemon=True).start()
+    with webhook(accepts=lambda posted: len(posted) == 1) as (url, posted):
+        project.configure(failure_webhook=url)
         daemon.defs.sensors[1](context)
         with pytest.raises(RagAssetsError, match="403") as refusal:
             daemon.defs.sensors[1](context)

@@ -1,9 +1,12 @@
 """Drives a project's definitions as Dagster's daemon would, in the test's own process."""
 
+import json
 import os
 import signal
 import subprocess
+import threading
 from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import dagster as dg
 
@@ -44,6 +47,43 @@ class Daemon:
     def step(self):
         """One tick, and the runs that it asks for."""
         return {r.partition_key: self.run(r.partition_key, r.run_config) for r in self.tick().run_requests}
+
+
+def materialized(result):
+    events = (event.materialization for event in result.get_asset_materialization_events())
+    return {event.asset_key.path[-1]: event for event in events}
+
+
+def failed_checks(result):
+    return {check.check_name: check for check in result.get_asset_check_evaluations() if not check.passed}
+
+
+def rows_of(event, table):
+    return [record.data for record in event.metadata[table].records]
+
+
+def why_it_failed(result):
+    (event,) = result.get_step_failure_events()
+    return event.step_failure_data.user_failure_data.description
+
+
+@contextmanager
+def webhook(accepts=lambda posted: True):
+    """Gives its URL, and the messages that it has got."""
+    posted = []
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posted.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200 if accepts(posted) else 403)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Hook) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/sesame", posted
+        finally:
+            server.shutdown()
 
 
 @contextmanager
