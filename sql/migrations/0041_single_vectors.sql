@@ -60,8 +60,8 @@ BEGIN
     INSERT INTO rag.vectors (tenant_id, model_id, text_hash, embedding)
     SELECT tenant_id, rag.served_model_id(), sha256(convert_to(content, 'UTF8')), embedding
     FROM replaced s
-    WHERE embedding IS NOT NULL AND sha256(convert_to(content, 'UTF8')) = (
-        SELECT text_hash FROM rag.chunks WHERE chunk_id = s.id)
+    WHERE embedding IS NOT NULL
+      AND (SELECT text_hash = sha256(convert_to(s.content, 'UTF8')) FROM rag.chunks WHERE chunk_id = s.id AND valid_to IS NULL)
     ON CONFLICT DO NOTHING;
     RETURN NULL;
 END $$;

@@ -38,7 +38,12 @@ COPY rag.chunks (chunk_id, tenant_id, logical_id, chunk_index, text_hash, metada
 FROM STDIN (FORMAT BINARY);
 
 -- name: close_chunks
-UPDATE rag.chunks c SET valid_to = greatest(closing.valid_to, c.valid_from), last_version = closing.version
+-- Where the keywords are left NULL, a trigger finds them.
+UPDATE rag.chunks c
+SET valid_to = greatest(closing.valid_to, c.valid_from), last_version = closing.version,
+    content_tsv = (SELECT content_tsv FROM public.rag_chunks s
+                   WHERE s.tenant_id = %(tenant)s AND s.id = c.chunk_id
+                     AND (s.content, s.language) = (c.content, c.language))
 FROM unnest(%(ids)s::uuid[], %(times)s::timestamptz[], %(versions)s::int[]) AS closing (chunk_id, valid_to, version)
 WHERE c.chunk_id = ANY (%(ids)s::uuid[]) AND c.chunk_id = closing.chunk_id;
 

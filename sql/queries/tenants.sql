@@ -24,7 +24,7 @@ UPDATE rag.tenants SET name = tenant_id::text WHERE tenant_id = %(holder)s;
 -- name: change_language
 -- The lexemes are generated from it, and the term counts follow them.
 UPDATE rag.tenants SET language = %(language)s WHERE tenant_id = %(tenant)s;
-UPDATE rag.chunks SET language = %(language)s WHERE tenant_id = %(tenant)s;
+UPDATE rag.chunks SET language = %(language)s, content_tsv = NULL WHERE tenant_id = %(tenant)s;
 UPDATE public.rag_chunks SET language = %(language)s WHERE tenant_id = %(tenant)s AND logical_id IS NOT NULL;
 
 -- name: save_recipe

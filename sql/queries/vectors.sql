@@ -62,6 +62,10 @@ FROM (SELECT DISTINCT text_hash, length(content) AS characters FROM rag.chunks c
         AND (SELECT true FROM rag.models m, rag.vector_of(%(tenant)s, m.model_id, c.chunk_id, c.text_hash)
              WHERE m.identity = %(identity)s) IS NULL) missing;
 
+-- name: commit_without_waiting
+-- A crash of Postgres may then lose this transaction, but only together with all that came after it.
+SET LOCAL synchronous_commit = off;
+
 -- name: copy_vectors
 -- types: uuid int4 bytea bytea
 COPY rag.vectors (tenant_id, model_id, text_hash, embedding) FROM STDIN (FORMAT BINARY);

@@ -78,7 +78,9 @@ class VectorFill:
             NewVector(tenant, model, key, Vector(vector.tolist()).to_binary())
             for key, vector in batch.vectors
         )
-        vectors.copy_vectors(self._db, rows)
+        with self._db.transaction():
+            vectors.commit_without_waiting(self._db)
+            vectors.copy_vectors(self._db, rows)
         self.rejected.update(batch.rejected)
         self._in_flight.difference_update(key for key, _ in chain(batch.vectors, batch.rejected))
         counts = self._run.tallies["embeddings"].counts
