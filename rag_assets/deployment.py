@@ -21,8 +21,8 @@ from rag_assets.parsed import Json
 from rag_assets.providers import with_dimensions
 from rag_assets.store.database import Database
 from rag_assets.store.migrations import require_current_schema
-from rag_assets.store.writer import connect_writer
 from rag_assets.store.queries.tenants import discovered_tenants, save_discovered_tenants
+from rag_assets.store.writer import connect_writer
 
 # No tenant can have this name.
 DISCOVERY = "(tenants_from)"

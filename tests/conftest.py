@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from rag_assets.deployment import Deployment
 from rag_assets.providers.openai import embedder
 from rag_assets.store import embedded
 from rag_assets.store.database import Database
@@ -68,3 +69,13 @@ def project(new_database, tmp_path, monkeypatch):
 def reader_url():
     """Turns the owner's URL into that of the role `reader`."""
     return lambda url: with_parts(url, user="reader", password=PASSWORD)
+
+
+@pytest.fixture
+def instance(project, monkeypatch):
+    """Dagster's storage, in the project's database."""
+    from rag_assets.orchestration.instance import URL_VARIABLE, open_instance  # Dagster is slow to import.
+
+    monkeypatch.setenv(URL_VARIABLE, "restored afterwards")
+    with open_instance(Deployment(project.path)) as opened:
+        yield opened

@@ -15,9 +15,9 @@ from rag_assets.orchestration.in_process import QUIET
 
 
 class Daemon:
-    def __init__(self, project, instance, key_prefix=None):
+    def __init__(self, project, instance, key_prefix=None, defs=None):
         self.instance = instance
-        self.defs = build_definitions(project.path, key_prefix)
+        self.defs = defs or build_definitions(project.path, key_prefix)
         self.job = self.defs.resolve_job_def(self.defs.jobs[0].name)
         self.partitions = self.job.partitions_def.name
         self.cursor = None

@@ -1,0 +1,1 @@
+select id, subject, answer from {{ ref('tickets') }} where state = 'solved'
