@@ -29,7 +29,7 @@ PRELOADED = [
 
 class WarmRunLauncher(RunLauncher[Any], ConfigurableClass):
     def __init__(self, inst_data: ConfigurableClassData | None = None) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._inst_data = inst_data
         self._processes = multiprocessing.get_context("forkserver")
         self._processes.set_forkserver_preload(PRELOADED)
@@ -60,11 +60,12 @@ class WarmRunLauncher(RunLauncher[Any], ConfigurableClass):
         if run is None or run.is_finished:
             return False
         owner, _, process_id = run.tags.get(PROCESS_TAG, "").partition("/")
-        if owner == run_id:
-            self._instance.report_run_canceling(run)
-            with suppress(ProcessLookupError):
-                os.kill(int(process_id), signal.SIGTERM)
-        return owner == run_id
+        if owner != run_id:
+            return False
+        self._instance.report_run_canceling(run)
+        with suppress(ProcessLookupError):
+            os.kill(int(process_id), signal.SIGTERM)
+        return True
 
 
 def _execute(request: str) -> None:

@@ -23,6 +23,7 @@ def with_stored_model(db: Database, project: Project) -> Project:
 
 def register_model(db: Database, embedding: Embedding, *, dry_run: bool) -> None:
     """A dry run's transaction is long, and storing the settings in it would hold up other tenants."""
+    assert embedding.dimensions, "the deployment has found them out"
     require_pgvector_for(db, embedding.dimensions)
     identity, former = embedding.identity, embedding.release_1_identity
     with db.transaction():

@@ -21,7 +21,7 @@ class Pool:
         self._may_migrate = may_migrate
         self._lock = threading.Lock()
         self._opened = False
-        self._pool = ConnectionPool[Any](
+        self._pool = ConnectionPool[psycopg.Connection[Any]](
             kwargs=lambda: connection_options(url()),
             min_size=1,
             max_size=size,

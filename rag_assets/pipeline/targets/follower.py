@@ -164,7 +164,9 @@ class Follower:
                     self._target.write(batch, earlier)
             if gone := (withheld | erased) & known:
                 targets.note_removed(self._db, target=self._name, ids=list(gone))
-            self.counts.update(sent_records=len(told), sent_chunks=sum(map(len, batch.chunks.values())))
+            # A record's chunks may follow in a later batch, which does not count it again.
+            sent = batch.records if self._target.takes_records else batch.chunks
+            self.counts.update(sent_records=len(sent), sent_chunks=sum(map(len, batch.chunks.values())))
 
     def _present_states(
         self,
