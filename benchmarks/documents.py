@@ -1,4 +1,4 @@
-"""How a first load grows with ten times the files.
+"""How a first load grows with `mentions`, and with ten times the files.
 
 python -m benchmarks.documents FOLDER
 """
@@ -10,13 +10,15 @@ from pathlib import Path
 import psycopg
 
 from benchmarks.harness import Cost, Figures, new_project, timed
+from tests.support.project import DOCS
 
 SAMPLE_SECONDS = 0.25
 
 
-def load(folder: Path, copies: int) -> tuple[Cost, float]:
+def load(folder: Path, copies: int, *, mentions: bool = False) -> tuple[Cost, float]:
     """Also gives the seconds spent on the HNSW index. Each copy has other words, and so its own vectors."""
     with new_project() as project:
+        project.tenant("acme", DOCS, mentions=mentions)
         for copy in range(copies):
             for file in folder.rglob("*.md"):
                 text = file.read_bytes()
@@ -38,6 +40,8 @@ def main(folder: Path) -> int:
     usual, indexing = load(folder, 1)
     figures.add(f"first load of {len(list(folder.rglob('*.md')))} files, s", usual.seconds)
     figures.add("of which the HNSW index, s", indexing)
+    linked, _ = load(folder, 1, mentions=True)
+    figures.add("with `mentions`, against that load", linked.seconds / usual.seconds, most=1.3)
     tenfold, indexing = load(folder, 10)
     figures.add("ten times the files, s", tenfold.seconds)
     figures.add("of which the HNSW index, s", indexing)
