@@ -63,8 +63,8 @@ class Step:
         for name in self._selected:
             key = self.names.key(name)
             if (report := reports.get(name)) is None:
-                if outages:  # Whatever a failed run leaves out turns red.
-                    yield dg.MaterializeResult(asset_key=key, metadata={"note": f"{tenant} has no {name}."})
+                # Another tenant's source. Left out, it would stay grey, or red after any failed run.
+                yield dg.MaterializeResult(asset_key=key, metadata={"note": f"{tenant} has no {name}."})
             elif name in stopped:
                 yield dg.AssetObservation(key, partition=tenant, metadata=report_metadata(tenant, report))
             else:

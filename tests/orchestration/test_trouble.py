@@ -56,7 +56,10 @@ def test_a_typo_inside_a_tenant_fails_one_run_of_that_tenant_until_it_is_correct
     tick = daemon.tick()
     assert tick.run_requests == [] and "exlude" in tick.skip_message
     project.tenant("globex", GLOBEX)
-    assert outcomes(daemon) == {"globex": True} and daemon.due() == []
+    ((tenant, result),) = daemon.step().items()
+    assert tenant == "globex" and result.success and daemon.due() == []
+    # The failed run also turned red a source that only acme has.
+    assert materialized(result).keys() == {"docs", "budgets", *STAGES}
 
 
 def test_a_tenant_or_source_that_leaves_gets_a_warning_and_fails_no_run(project, daemon):
