@@ -78,6 +78,12 @@ class Step:
             details = {"what failed": failure_table(tenant, outages)}
             raise dg.Failure(f"{place}: {outages[0].reason}", details, allow_retries=False)
 
+    def pass_over(self, note: str) -> Events:
+        """A backfill fails on any partition that its run did not materialise."""
+        for key in map(self.names.key, self._selected):
+            yield dg.MaterializeResult(asset_key=key, metadata={"note": note})
+            self._materialized.add(key)
+
     def report_checks(self, db: Database, results: Mapping[str, CheckResult]) -> Events:
         for evaluation in report_checks(db, self.names, self._checks, results):
             yield dg.AssetCheckResult(

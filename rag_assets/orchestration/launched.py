@@ -65,7 +65,9 @@ def _repeat_checks(deployment: Deployment, step: Step) -> Events:
 def _note_departure(deployment: Deployment, step: Step) -> Events:
     """The run succeeds, so that a backfill of every partition does."""
     name = step.context.partition_key
-    step.context.log.warning("%s is not in the settings, so nothing was synced.", name)
+    note = f"{name} is not in the settings, so nothing was synced."
+    step.context.log.warning(note)
+    yield from step.pass_over(note)
     with deployment.connect() as db:
         stored = {tenant.name: tenant.tenant_id for tenant in stored_tenants(db)}
         if name in stored:

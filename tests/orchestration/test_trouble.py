@@ -67,7 +67,11 @@ def test_a_tenant_or_source_that_leaves_gets_a_warning_and_fails_no_run(project,
     project.tenant("acme", DOCS)
     results = daemon.step()
     assert results["acme"].success and results["globex"].success
+    # A backfill fails unless every asset is materialised.
+    notes = {name: event.metadata["note"].value for name, event in materialized(results["globex"]).items()}
+    assert notes.keys() == {"docs", "budgets", *STAGES} and "not in the settings" in notes["chunks"]
     check = failed_checks(results["globex"])["still_configured"]
+    assert check_in_the_ui(daemon, "raw_sources", "still_configured").description == check.description
     left = [(row["tenant"], row["source"]) for row in rows_of(check, "examples")]
     assert (left, check.severity) == ([("acme", "budgets"), ("globex", "(all)")], dg.AssetCheckSeverity.WARN)
     assert daemon.due() == [] and partitions(daemon) == ["acme", "globex"]
