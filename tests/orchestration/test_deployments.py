@@ -63,7 +63,7 @@ def test_dev_runs_every_sensor_and_the_schedule_for_several_tenants(project, ins
 
         project.configure(schedule="* * * * *")
         wait_for(lambda: succeeded(schedule_name="rag_full_sync") == {"acme", "globex"}, 240)
-        assert partitions() == ["acme", "globex"]
+        wait_for(lambda: partitions() == ["acme", "globex"])  # The next tick drops `(settings)`.
         dev.terminate()
         assert dev.wait(120) == 0
 
