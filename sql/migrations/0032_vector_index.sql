@@ -15,10 +15,12 @@ DECLARE
     -- A graph that outgrows its memory is built many times slower.
     graph_bytes bigint := 16e6 + least(chunks * (dimensions * 4 + 1000), greatest(2e9, pg_size_bytes(usual_memory)));
     command text := format(
-        'CREATE INDEX ON %s USING hnsw (%s) WHERE embedding IS NOT NULL', name,
+        'CREATE INDEX ON %s USING hnsw (%s) %s WHERE embedding IS NOT NULL', name,
         CASE WHEN half AND to_regtype('halfvec') IS NOT NULL  -- since pgvector 0.7
              THEN format('(embedding::halfvec(%s)) halfvec_cosine_ops', dimensions)
-             ELSE 'embedding vector_cosine_ops' END);
+             ELSE 'embedding vector_cosine_ops' END,
+        -- A large graph needs more than the default effort of 64 to keep its recall.
+        CASE WHEN chunks >= 30000 THEN 'WITH (ef_construction = 84)' END);
 BEGIN
     -- A parallel build takes all of this at once, and Postgres starts a worker only if each process has 32 MB.
     PERFORM set_config('maintenance_work_mem', greatest(graph_bytes / 1024, (usual_workers::int + 1) * 32768) || 'kB', true);

@@ -4,9 +4,9 @@ CREATE FUNCTION rag.nearest(s rag.scope, probe vector, wanted int) RETURNS rag.r
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     thinned boolean := s.filtered OR s.restricted OR s.records IS NOT NULL;
-    -- Wide enough to find 95% of the ten nearest. A smaller graph is quicker to search widely.
-    usual int := (SELECT CASE WHEN served_chunks < 30000 THEN 700 ELSE 420 END FROM rag.tenants
-                  WHERE tenant_id = s.tenant);
+    -- Wide enough to find 95% of the ten nearest. A graph that was built with extra effort needs less.
+    usual int := CASE WHEN pg_get_indexdef(rag.vector_index(to_regclass(rag.partition_of(s.tenant))))
+                           LIKE '%ef_construction%' THEN 420 ELSE 700 END;
     breadth int := least(1000, greatest(usual, wanted::bigint * CASE WHEN thinned THEN 10 ELSE 2 END));
     near rag.ranked[];
     shortlist uuid[];
@@ -87,7 +87,8 @@ BEGIN
         WHERE lexeme !~ '^[[:alpha:]]+(-[[:alpha:]]+)+$'
         UNION ALL
         SELECT term, 0 FROM rag.terms
-        WHERE tenant_id = s.tenant AND term LIKE ANY (parts) AND term <> ALL (tsvector_to_array(asked))
+        WHERE cardinality(parts) > 0  -- or every search would read the whole vocabulary
+          AND tenant_id = s.tenant AND term LIKE ANY (parts) AND term <> ALL (tsvector_to_array(asked))
     ), counted AS MATERIALIZED (
         SELECT term, count,
                coalesce((SELECT served + past * closed FROM rag.terms t
