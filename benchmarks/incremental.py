@@ -102,7 +102,7 @@ def measure_checks(figures: Figures) -> None:
                 write_rows(project, file, edition, changed=200)
             times.append(sync_in_parts(project)[1])
         figures.add("asset checks in the first ten of 100 syncs, ms", median(times[:10]) * 1000)
-        figures.add("in the last ten, ms", median(times[-10:]) * 1000)
+        figures.add("in the last ten, against that", median(times[-10:]) / median(times[:10]), most=1.5)
 
 
 def measure_cursor(figures: Figures) -> None:

@@ -348,17 +348,26 @@ WHERE tenant_id = %(tenant)s AND valid_to IS NULL AND EXISTS (TABLE differing)
   AND (from_id = ANY (ARRAY(SELECT logical_id FROM differing)) OR to_id = ANY (ARRAY(SELECT logical_id FROM differing)));
 
 -- name: refresh_unchanged
--- A row that is now in another file, or whose dates were not read before, stays the same version.
+-- A row that is now in another file, or whose dates were not read before, stays the same version. None can be if
+-- all rows, stored and read, have one path and no dates, and that is far quicker to tell.
+WITH fresh AS MATERIALIZED (
+    SELECT s.logical_id, s.version, i.path, i.source_checksum, i.dated_from, i.expires_at
+    FROM incoming i JOIN stored s USING (kind, natural_key)
+    WHERE s.valid_to IS NULL AND i.checksum IS NOT NULL
+      AND (i.path, i.dated_from, i.expires_at) IS DISTINCT FROM (s.source_path, s.dated_from, s.expires_at)
+      AND NOT EXISTS (SELECT FROM arriving a WHERE a.position = i.position)
+      AND EXISTS (
+          SELECT FROM (SELECT source_path, dated_from, expires_at FROM stored
+                       UNION ALL SELECT path, dated_from, expires_at FROM incoming) all_rows
+          WHERE source_path IS DISTINCT FROM (SELECT path FROM incoming LIMIT 1)
+             OR coalesce(dated_from, expires_at) IS NOT NULL)
+)
 UPDATE rag.records r
 SET source_path = fresh.path, dated_from = fresh.dated_from, expires_at = fresh.expires_at,
     source_checksum = CASE WHEN r.source_path IS DISTINCT FROM fresh.path
                            THEN coalesce(fresh.source_checksum, r.checksum) ELSE r.source_checksum END
-FROM (SELECT s.logical_id, s.version, i.path, i.source_checksum, i.dated_from, i.expires_at
-      FROM incoming i JOIN stored s USING (kind, natural_key)
-      WHERE s.valid_to IS NULL AND i.checksum IS NOT NULL
-        AND (i.path, i.dated_from, i.expires_at) IS DISTINCT FROM (s.source_path, s.dated_from, s.expires_at)
-        AND NOT EXISTS (SELECT FROM arriving a WHERE a.position = i.position)) fresh
-WHERE r.tenant_id = %(tenant)s AND (r.logical_id, r.version) = (fresh.logical_id, fresh.version)
+FROM fresh
+WHERE EXISTS (TABLE fresh) AND r.tenant_id = %(tenant)s AND (r.logical_id, r.version) = (fresh.logical_id, fresh.version)
   AND (NOT %(few)s OR r.logical_id = ANY (ARRAY(SELECT logical_id FROM stored)));
 
 -- name: spare_missing

@@ -2,16 +2,22 @@
 -- With `ids`, only those records are checked.
 
 -- name: verify_windows
+-- With `ids`, only each record's last three versions are read: a run adds two at most, after the one it closes.
 SELECT logical_id, problem
-FROM (SELECT logical_id, version, latest, valid_from, valid_to, closed_at,
-             lag(version) OVER history AS previous, lead(valid_from) OVER history AS next_from
-      FROM rag.records WHERE tenant_id = %(tenant)s AND (%(ids)s::text[] IS NULL OR logical_id = ANY (%(ids)s::text[]))
+FROM (SELECT *, lag(version) OVER history AS previous, lead(valid_from) OVER history AS next_from,
+             %(ids)s::text[] IS NULL OR lead(version, 2) OVER history IS NULL AS read_all
+      FROM (SELECT logical_id, version, latest, valid_from, valid_to, closed_at FROM rag.records
+            WHERE tenant_id = %(tenant)s AND %(ids)s::text[] IS NULL
+            UNION ALL
+            SELECT newest.* FROM (SELECT DISTINCT unnest(%(ids)s::text[]) COLLATE "C" AS id) wanted, LATERAL (
+                SELECT logical_id, version, latest, valid_from, valid_to, closed_at FROM rag.records
+                WHERE tenant_id = %(tenant)s AND logical_id = id ORDER BY version DESC LIMIT 3) newest) versions
       WINDOW history AS (PARTITION BY logical_id ORDER BY version)) v,
      LATERAL (SELECT CASE
          WHEN valid_to <= valid_from THEN 'ends before it begins'
          WHEN coalesce(valid_to, 'infinity') > next_from THEN 'overlaps the next version'
          WHEN version <> previous + 1 THEN 'does not follow the version before it'
-         WHEN previous IS NULL AND version > 1
+         WHEN previous IS NULL AND version > 1 AND read_all
               AND (SELECT pruned_before IS NULL FROM rag.tenants WHERE tenant_id = %(tenant)s)
              THEN 'has no earlier version'
          WHEN latest <> (next_from IS NULL) THEN 'is wrongly marked as the latest, or as replaced'
@@ -34,8 +40,8 @@ WHERE %(ids)s::text[] IS NULL AND coalesce(found, 0) <> coalesce(expected, 0);
 WITH receipts AS (
     SELECT k.logical_id, k.chunks, k.published, r.version, r.source_uri, r.title, r.content_hash, r.tags, r.metadata
     FROM rag.chunked k
-    LEFT JOIN rag.as_documents r ON r.tenant_id = %(tenant)s AND (r.logical_id, r.version) = (k.logical_id, k.version)
-        AND (%(ids)s::text[] IS NULL OR r.logical_id = ANY (%(ids)s::text[]))
+    LEFT JOIN LATERAL (SELECT * FROM rag.as_documents
+                       WHERE tenant_id = %(tenant)s AND logical_id = k.logical_id AND version = k.version LIMIT 1) r ON true
     WHERE k.tenant_id = %(tenant)s AND (%(ids)s::text[] IS NULL OR k.logical_id = ANY (%(ids)s::text[]))
 ), served AS (
     SELECT * FROM public.rag_documents

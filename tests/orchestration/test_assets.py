@@ -75,6 +75,17 @@ def test_checks_fail_for_their_own_faults(project, daemon):
     assert {"chunks_match_records", "windows_are_sound"} <= failed_checks(daemon.run("acme")).keys()
 
 
+def test_the_check_of_windows_follows_a_long_history_from_its_newest_versions(project, daemon):
+    for edition in range(5):
+        project.write("docs/a.md", f"Edition {edition}.")
+        project.sync()
+    project.write("docs/a.md", "Edition 5.")
+    assert not failed_checks(daemon.run("acme"))
+    project.sql("UPDATE rag.records SET closed_at = NULL WHERE version = 5")
+    project.write("docs/a.md", "Edition 6.")
+    assert failed_checks(daemon.run("acme")).keys() == {"windows_are_sound"}
+
+
 def test_an_outage_fails_the_run_and_leaves_embeddings_unmaterialised(project, daemon):
     project.tenant("acme", *project.config["tenants"]["acme"]["sources"], max_lag="0s")
     project.service.fail(401)
