@@ -6,7 +6,7 @@ DECLARE
     thinned boolean := s.filtered OR s.restricted OR s.records IS NOT NULL;
     -- Wide enough to find 95% of the ten nearest. A graph that was built with extra effort needs less.
     usual int := CASE WHEN pg_get_indexdef(rag.vector_index(to_regclass(rag.partition_of(s.tenant))))
-                           LIKE '%ef_construction%' THEN 420 ELSE 700 END;
+                           LIKE '%ef_construction%' THEN 480 ELSE 700 END;
     breadth int := least(1000, greatest(usual, wanted::bigint * CASE WHEN thinned THEN 10 ELSE 2 END));
     near rag.ranked[];
     shortlist uuid[];
