@@ -91,11 +91,15 @@ class KnowledgeBase(Viewer):
         allow_mass_delete: bool = False,
         dry_run: bool = False,
         full: bool = False,
+        change_model: bool = False,
     ) -> SyncReport:
         """Runs the stages in this process, for one tenant or all. Failures are in the report."""
         deployment = self._configured()
         options = Options(
-            None if at is None else parse_time(at), allow_mass_delete, "full" if full else "now"
+            None if at is None else parse_time(at),
+            allow_mass_delete,
+            "full" if full else "now",
+            change_model=change_model,
         )
         sync = partial(dry_run_tenant if dry_run else sync_tenant, deployment, options=options)
         return for_each_tenant(deployment, tenant, sync)

@@ -161,13 +161,28 @@ class WaitingChange(Model):
     valid_from: Timestamp
 
 
+class ModelChange(Model):
+    """A change of the served model, and what it has still to embed for all the database's tenants."""
+
+    served: str
+    wanted: str
+    tenants: int
+    texts: int
+    characters: int
+
+
 class TenantReport(Model):
+    """`opened` and `restricted` count the records whose access list now admits someone new, or leaves someone out."""
+
     added: int = 0
     changed: int = 0
     unchanged: int = 0
     deleted: int = 0
+    opened: int = 0
+    restricted: int = 0
     embedded_texts: int = 0
     embedded_characters: int = 0
+    model_change: ModelChange | None = None
     failures: list[Failure] = []
     warnings: list[str] = []
     skipped_files: list[SkippedFiles] = []

@@ -65,6 +65,7 @@ def _add_loading(commands: Any) -> None:
     sync.tenant("default: every tenant")
     sync.add("--at", metavar="TIME", help="the valid time of the changes (default: now)")
     sync.flag("--allow-mass-delete", "close records even if most of a source is gone")
+    sync.flag("--change-model", "change the served model, even for tenants that this file does not have")
     sync.flag("--dry-run", "change nothing, and say what would change and be embedded")
     sync.flag("--direct", "skip Dagster; its sensor reports the result later")
     sync.flag("--full", "hash every file again, and mend served rows that were altered")

@@ -28,7 +28,11 @@ def sync(arguments: Namespace) -> int:
     try:
         with progress_bar() as progress:
             options = Options(
-                at, arguments.allow_mass_delete, "full" if arguments.full else "now", progress=progress
+                at,
+                arguments.allow_mass_delete,
+                "full" if arguments.full else "now",
+                change_model=arguments.change_model,
+                progress=progress,
             )
             sync_one = partial(dry_run if arguments.dry_run else for_real, deployment, options=options)
             report = for_each_tenant(deployment, arguments.tenant, sync_one)
@@ -83,5 +87,6 @@ def _summary(report: SyncReport) -> Iterable[str]:
     return [
         f"{name}: {t.added:,} added, {t.changed:,} changed, {t.unchanged:,} unchanged, "
         f"{t.deleted:,} deleted; {t.embedded_texts:,} texts embedded ({t.embedded_characters:,} characters)"
+        + (f"; {t.opened:,} opened, {t.restricted:,} restricted" if t.opened or t.restricted else "")
         for name, t in report.tenants.items()
     ] or ["The configuration has no tenants."]

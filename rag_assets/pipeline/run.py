@@ -42,6 +42,7 @@ class Options:
     scan: Depth = "now"
     time_slice: timedelta | None = None
     replaying: bool = False
+    change_model: bool = False
     progress: ShowProgress = no_progress
 
 

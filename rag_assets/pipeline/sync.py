@@ -91,6 +91,8 @@ def report(run: Run) -> TenantReport:
         changed=counts["changed"],
         unchanged=max(0, open_records - counts["added"] - counts["changed"]),
         deleted=counts["deleted"],
+        opened=counts["opened"],
+        restricted=counts["restricted"],
         embedded_texts=counts["embedded_texts"],
         embedded_characters=counts["embedded_characters"],
         failures=failures_of(run),
