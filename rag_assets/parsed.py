@@ -79,7 +79,14 @@ class Deletion(NamedTuple):
     by_name: bool = True
 
 
-Entry = ParsedDocument | Row | BadRow | Deletion | Node | Edge | BadElement
+class Note(NamedTuple):
+    """Something that a reader left out on purpose, for the sync's warnings. It quotes no value."""
+
+    line: int
+    text: str
+
+
+Entry = ParsedDocument | Row | BadRow | Deletion | Node | Edge | BadElement | Note
 
 
 def natural_key(key: tuple[str, ...]) -> str:
