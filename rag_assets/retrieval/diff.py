@@ -3,13 +3,13 @@
 from collections.abc import Generator
 from contextlib import closing
 from datetime import datetime
-from difflib import unified_diff
 from itertools import groupby
 from typing import Any
 
 from rag_assets.digests import canonical_json
 from rag_assets.errors import UsageError
 from rag_assets.models import Change, FieldChange
+from rag_assets.retrieval.patches import unified_patch
 from rag_assets.store.database import Database
 from rag_assets.store.queries import history
 from rag_assets.store.queries.history import RecordRow
@@ -68,4 +68,4 @@ def _fields(record: RecordRow | None) -> dict[str, Any]:
 def _patch(before: RecordRow | None, after: RecordRow | None) -> str | None:
     old, new = ((record.content or "").split("\n") if record else [] for record in (before, after))
     old_name, new_name = (record.record_id if record else "/dev/null" for record in (before, after))
-    return "\n".join(unified_diff(old, new, old_name, new_name, lineterm="")) or None
+    return unified_patch(old, new, old_name, new_name)
