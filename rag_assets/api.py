@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Self
 from uuid import UUID
 
+from rag_assets.config.embedding import Embedding
 from rag_assets.config.rerank import Rerank
 from rag_assets.config.settings import Tenant
 from rag_assets.config.sources import Source
@@ -30,6 +31,7 @@ from rag_assets.pipeline.tenants import for_each_tenant
 from rag_assets.retrieval.directory import Directory, TenantName
 from rag_assets.retrieval.reader import as_principals, as_text
 from rag_assets.retrieval.search import Searcher
+from rag_assets.retrieval.trust import settings_for_owner, settings_for_reader
 from rag_assets.store.database import Database
 from rag_assets.store.pool import Pool
 from rag_assets.times import Time, parse_time
@@ -53,25 +55,38 @@ class KnowledgeBase(Viewer):
     def from_config(cls, path: str | os.PathLike[str] | None = None) -> Self:
         """With no path: `RAG_ASSETS_CONFIG`, or else `rag_assets.yaml` in the working directory."""
         deployment = Deployment(path)
-        pool = Pool(deployment.database_url, POOL_SIZE, deployment.project.auto_migrate)
-        return cls(deployment, pool, Searcher(deployment.project.rerank, deployment.folder))
+        project = deployment.project
+        pool = Pool(deployment.database_url, POOL_SIZE, project.auto_migrate)
+        searcher = Searcher(partial(settings_for_owner, project.embedding), project.rerank, deployment.folder)
+        return cls(deployment, pool, searcher)
 
     @classmethod
     def connect(
-        cls, url: str, *, pool_size: int = POOL_SIZE, rerank: Mapping[str, Any] | None = None
+        cls,
+        url: str,
+        *,
+        pool_size: int = POOL_SIZE,
+        embedding: Mapping[str, Any] | None = None,
+        rerank: Mapping[str, Any] | None = None,
     ) -> Self:
         """For reading only, as a role given to `db grant-reader`. The model is taken from the database.
 
-        `rerank` has the keys of that setting in the configuration file.
+        `embedding` and `rerank` have the keys of those settings in the configuration file. Code that the
+        database names is run, and a key is sent to a service that it names, only if `embedding` names them too.
         """
-        searcher = Searcher(None if rerank is None else validate(Rerank, dict(rerank), "rerank"))
+        own = None if embedding is None else validate(Embedding, dict(embedding), "embedding")
+        reranking = None if rerank is None else validate(Rerank, dict(rerank), "rerank")
+        searcher = Searcher(partial(settings_for_reader, own), reranking)
         pool = Pool(lambda: url, pool_size, may_migrate=False)
         pool.open()
         return cls(None, pool, searcher)
 
-    def viewed_by(self, principals: Iterable[str]) -> Viewer:
-        """Sees records with no access list, and those whose list names one of `principals`. Cheap to make."""
-        return Viewer(self._directory, self._searcher, as_principals(principals))
+    def viewed_by(self, principals: Iterable[str], *, history: bool = True) -> Viewer:
+        """Sees records with no access list, and those whose list names one of `principals`. Cheap to make.
+
+        Without `history`, it reads only the present.
+        """
+        return Viewer(self._directory, self._searcher, as_principals(principals), history)
 
     def close(self) -> None:
         self._searcher.close()

@@ -55,12 +55,21 @@ class AsyncKnowledgeBase(AsyncViewer):
 
     @classmethod
     async def connect(
-        cls, url: str, *, pool_size: int = POOL_SIZE, rerank: Mapping[str, Any] | None = None
+        cls,
+        url: str,
+        *,
+        pool_size: int = POOL_SIZE,
+        embedding: Mapping[str, Any] | None = None,
+        rerank: Mapping[str, Any] | None = None,
     ) -> Self:
-        return cls(await asyncio.to_thread(KnowledgeBase.connect, url, pool_size=pool_size, rerank=rerank))
+        return cls(
+            await asyncio.to_thread(
+                KnowledgeBase.connect, url, pool_size=pool_size, embedding=embedding, rerank=rerank
+            )
+        )
 
-    def viewed_by(self, principals: Iterable[str]) -> AsyncViewer:
-        return AsyncViewer(self._blocking.viewed_by(principals))
+    def viewed_by(self, principals: Iterable[str], *, history: bool = True) -> AsyncViewer:
+        return AsyncViewer(self._blocking.viewed_by(principals, history=history))
 
     async def __aenter__(self) -> Self:
         return self

@@ -1,5 +1,6 @@
 """What the Python API returns. With `--json`, the command line prints the same fields."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
@@ -9,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, PlainSerializer
 Kind = Literal["document", "structured", "node", "edge"]
 Mode = Literal["hybrid", "vector", "lexical", "graph"]
 Direction = Literal["both", "out", "in"]
+# What a search did without, because a model failed.
+Degradation = Literal["keywords_only", "not_reranked"]
 Timestamp = Annotated[datetime, PlainSerializer(datetime.isoformat, str, when_used="json")]
 
 
@@ -116,6 +119,15 @@ class Hit(Model):
     context: str | None = None
     via: str | None = None
     relevance: float | None = None
+    degraded: list[Degradation] = []
+
+
+class Hits(list[Hit]):
+    """A search's hits, best first. `degraded` is that of each hit, and is set even if there are none."""
+
+    def __init__(self, hits: Iterable[Hit] = (), degraded: Iterable[Degradation] = ()) -> None:
+        super().__init__(hits)
+        self.degraded = list(degraded)
 
 
 class Lineage(Model):

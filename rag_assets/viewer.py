@@ -18,7 +18,7 @@ from rag_assets.models import (
     Direction,
     Evaluation,
     Exported,
-    Hit,
+    Hits,
     Kind,
     Lineage,
     Mode,
@@ -48,10 +48,17 @@ class Viewer:
     `tenant` is a name or an id. With a configuration that has only one tenant, it may be left out.
     """
 
-    def __init__(self, directory: Directory, searcher: Searcher, principals: tuple[str, ...] | None) -> None:
+    def __init__(
+        self,
+        directory: Directory,
+        searcher: Searcher,
+        principals: tuple[str, ...] | None,
+        history: bool = True,
+    ) -> None:
         self._directory = directory
         self._searcher = searcher
         self._principals = principals
+        self._history = history
 
     def search(
         self,
@@ -63,7 +70,7 @@ class Viewer:
         as_of: Time | None = None,
         known_at: Time | None = None,
         tags: Sequence[str] = (),
-        sources: Sequence[str] = (),
+        sources: Sequence[str] | None = None,
         where: Mapping[str, Any] | None = None,
         expand: bool = False,
         context: int = 0,
@@ -71,8 +78,11 @@ class Viewer:
         distinct: bool = False,
         rerank: bool = True,
         min_relevance: float | None = None,
-    ) -> list[Hit]:
-        """A hit has all of `tags`, comes from any of `sources`, and matches every key of `where`."""
+    ) -> Hits:
+        """A hit has all of `tags`, comes from any of `sources`, and matches every key of `where`.
+
+        So an empty list of sources gives no hits. If a model failed, the result's `degraded` says so.
+        """
         question = Question(
             query,
             mode,
@@ -136,8 +146,16 @@ class Viewer:
         after: int = 0,
         limit: int | None = None,
     ) -> list[Record]:
-        """Oldest first, past version `after`. With `containing`, those where that text came or went."""
-        with self._reader(tenant).transaction() as db:
+        """Oldest first, past version `after`. With `containing`, those where that text came or went.
+
+        A viewer with no access to history gets the present version alone.
+        """
+        reader = self._reader(tenant)
+        if containing is not None:
+            reader.require_history("finding when a text changed")
+        with reader.transaction() as db:
+            if not reader.history:
+                return history.present_version(db, as_text(logical_id), after)
             return _first(limit, history.versions_of(db, as_text(logical_id), containing, after))
 
     def diff(
@@ -160,7 +178,9 @@ class Viewer:
         self, tenant: TenantName = None, *, after: int = 0, limit: int | None = None
     ) -> list[ChangeEvent]:
         """The change feed. Pass the last `sequence` that you handled as `after`, and nothing is missed."""
-        with self._reader(tenant).transaction() as db:
+        reader = self._reader(tenant)
+        reader.require_history("the change feed")
+        with reader.transaction() as db:
             return changes_after(db, after=after, limit=as_limit(limit))
 
     def neighbors(
@@ -184,7 +204,7 @@ class Viewer:
 
     def lineage(self, chunk_id: UUID | str, tenant: TenantName = None) -> Lineage:
         with self._reader(tenant).transaction() as db:
-            return history.lineage(db, chunk_id)
+            return history.lineage(db, chunk_id, present_only=not self._history)
 
     def export(
         self,
@@ -204,6 +224,8 @@ class Viewer:
             raise UsageError("Ask either for one time or for all versions.")
         writer = WRITERS.load(format, self._directory.folder) if format else None
         reader = self._reader(tenant)
+        if all_versions:
+            reader.require_history("an export of all versions")
         with reader.transaction(one_snapshot=True) as db:
             moment = None if all_versions else reader.moment(as_of)
             return Exported(rows=export(db, kind, Path(to), moment, writer))
@@ -225,10 +247,16 @@ class Viewer:
         return evaluate(Path(queries), search, records, modes, k, rerank and self._searcher.can_rerank)
 
     def status(self, tenant: TenantName = None) -> Status:
-        return Status(tenants={entry.name: health.status(entry) for entry in self._entries(tenant)})
+        unseen = {} if self._history else {"waiting": [], "waiting_changes": 0}
+        entries = self._entries(tenant)
+        return Status(
+            tenants={entry.name: health.status(entry).model_copy(update=unseen) for entry in entries}
+        )
 
     def verify(self, tenant: TenantName = None) -> Verification:
         entries = self._entries(tenant)
+        for reader in filter(None, (entry.reader for entry in entries)):
+            reader.require_history("verifying every version")
         return Verification(violations=[found for entry in entries for found in health.violations(entry)])
 
     def tenants(self) -> list[str]:
@@ -240,13 +268,16 @@ class Viewer:
         return self._reader(tenant).tenant_id
 
     def _reader(self, tenant: TenantName) -> Reader:
-        return replace(self._directory.reader(tenant), principals=self._principals)
+        return self._confined(self._directory.reader(tenant))
 
     def _entries(self, tenant: TenantName) -> list[Entry]:
         return [
-            entry._replace(reader=entry.reader and replace(entry.reader, principals=self._principals))
+            entry._replace(reader=entry.reader and self._confined(entry.reader))
             for entry in self._directory.entries(tenant)
         ]
+
+    def _confined(self, reader: Reader) -> Reader:
+        return replace(reader, principals=self._principals, history=self._history)
 
 
 def _first(limit: int | None, items: Generator[Item, None, None]) -> list[Item]:

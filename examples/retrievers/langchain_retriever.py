@@ -23,6 +23,7 @@ CITATION = {
     "url",
     "valid_from",
     "score",
+    "degraded",
 }
 
 

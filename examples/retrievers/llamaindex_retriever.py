@@ -34,6 +34,8 @@ class RagAssetsRetriever(BaseRetriever):
 
 def _as_node(hit: Hit) -> NodeWithScore:
     metadata = hit.metadata | hit.model_dump(mode="json", include=CITATION)
+    if hit.degraded:
+        metadata["degraded"] = ", ".join(hit.degraded)
     return NodeWithScore(
         node=TextNode(id_=str(hit.chunk_id), text=hit.content, metadata=metadata), score=hit.score
     )

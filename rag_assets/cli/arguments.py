@@ -95,7 +95,7 @@ def _add_searching(commands: Any) -> None:
     search.as_of()
     search.known_at()
     search.add("--tag", action="append", default=[], help="if repeated, a hit has them all")
-    search.add("--source", action="append", default=[], help="if repeated, a hit is from any")
+    search.add("--source", action="append", help="if repeated, a hit is from any")
     search.add(
         "--where",
         action="append",
@@ -121,10 +121,12 @@ def _add_searching(commands: Any) -> None:
     mcp = Command(commands, "mcp", "serving:mcp", "serve one tenant to an agent, read-only, on stdio")
     mcp.tenant()
     mcp.viewer("hold none")
+    mcp.flag("--no-history", "read only the present")
 
     serve = Command(commands, "serve", "serving:serve", "serve the HTTP API, MCP and the history page")
     serve.add("--host", default="127.0.0.1", metavar="H", help="any other needs $RAG_ASSETS_JWT_SECRET")
     serve.add("--port", type=int, default=8000, metavar="N", help="default: 8000; 0 takes any free port")
+    serve.flag("--show-all", "with no secret, show every record to a request that names no principal")
 
 
 def _add_history(commands: Any) -> None:
@@ -139,7 +141,7 @@ def _add_history(commands: Any) -> None:
     history.add("logical_id")
     history.tenant()
     history.viewer()
-    history.add("--containing", metavar="TEXT", help="only versions in which it appeared or disappeared")
+    history.add("--containing", metavar="TEXT", help="only versions in which it came or went, in any case")
 
     changes = Command(commands, "changes", "history:changes", "list changes in the order they were made")
     changes.tenant()
@@ -186,6 +188,7 @@ def _add_upkeep(commands: Any) -> None:
     for command in (status, verify):
         command.tenant("default: every tenant")
         command.viewer()
+    status.flag("--check", "exit with 1 if anything has failed, for a monitor")
 
     erase = Command(commands, "erase", "upkeep:erase", "remove a record's versions and all derived from them")
     erase.add("logical_id")

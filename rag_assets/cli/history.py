@@ -25,7 +25,7 @@ def history(arguments: Namespace) -> None:
         versions = kb.history(arguments.logical_id, arguments.tenant, containing=arguments.containing)
         exists = versions or kb.history(arguments.logical_id, arguments.tenant, limit=1)
     rows = ((r.version, r.change_reason, r.valid_from, r.valid_to, _summary(r)) for r in versions)
-    if_empty = "No version holds that text. Letter case counts." if exists else UNKNOWN_ID
+    if_empty = "No version holds that text." if exists else UNKNOWN_ID
     show(
         arguments,
         versions,

@@ -11,9 +11,15 @@ from rag_assets.errors import UsageError
 from rag_assets.models import Removed, Status
 
 
-def status(arguments: Namespace) -> None:
+def status(arguments: Namespace) -> int:
+    if arguments.check and arguments.principal:
+        raise UsageError(
+            "A viewer is not shown every failure, so --check would miss some. Leave out --principal."
+        )
     with open_viewer(arguments) as kb:
-        show(arguments, kb.status(arguments.tenant), _status_lines)
+        found = kb.status(arguments.tenant)
+    show(arguments, found, _status_lines)
+    return int(arguments.check and any(tenant.failures for tenant in found.tenants.values()))
 
 
 def verify(arguments: Namespace) -> int:

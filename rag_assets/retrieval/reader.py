@@ -10,7 +10,7 @@ from typing import Any
 from unicodedata import normalize
 from uuid import UUID
 
-from rag_assets.errors import NotFound, UsageError
+from rag_assets.errors import NotFound, RagAssetsError, UsageError
 from rag_assets.store.database import Database
 from rag_assets.store.pool import Pool
 from rag_assets.store.queries import database, reading
@@ -19,6 +19,10 @@ from rag_assets.times import Time, parse_time
 END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
 LARGEST_LIMIT = 10**9
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class PresentOnly(RagAssetsError):
+    """The viewer may not read history."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Reader:
     model: dict[str, Any] | None = None
     # The viewer's. With None, the database's owner sees every record.
     principals: tuple[str, ...] | None = None
+    history: bool = True
 
     @classmethod
     def find(cls, pool: Pool, name: str, tenant_id: UUID | None) -> "Reader | None":
@@ -49,10 +54,15 @@ class Reader:
             )
             yield db
 
+    def require_history(self, wanted: str) -> None:
+        if not self.history:
+            raise PresentOnly(f"This viewer reads only the present, and {wanted} needs access to history.")
+
     def moment(self, as_of: Time | None) -> datetime:
         """With no time, whatever is open: that does not depend on whose clock is ahead."""
         if as_of is None:
             return END_OF_TIME
+        self.require_history("asking about a time")
         moment = parse_time(as_of)
         if self.pruned_before and moment < self.pruned_before:
             raise NotFound(

@@ -10,7 +10,7 @@ from rag_assets.providers.rerank.base import Reranker
 SMALLEST_CHANCE = 1e-6
 
 
-def reranked(reranker: Reranker, query: str, hits: list[Hit]) -> list[Hit]:
+def reranked(reranker: Reranker, query: str, hits: list[Hit], min_relevance: float = 0) -> list[Hit]:
     """The first score keeps half the weight: alone, a reranker harms queries unlike those it learnt."""
     relevances = reranker.relevance(query, [_under_title(hit) for hit in hits])
     first = _scaled([hit.score for hit in hits])
@@ -18,6 +18,7 @@ def reranked(reranker: Reranker, query: str, hits: list[Hit]) -> list[Hit]:
     scored = [
         hit.model_copy(update={"relevance": relevance, "score": (before + after) / 2})
         for hit, relevance, before, after in zip(hits, relevances, first, second, strict=True)
+        if relevance >= min_relevance
     ]
     return sorted(scored, key=lambda hit: (hit.score, hit.relevance), reverse=True)
 

@@ -2,10 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from pgvector import Vector
 
@@ -13,7 +14,7 @@ from rag_assets.config.embedding import Embedding
 from rag_assets.config.rerank import Rerank
 from rag_assets.digests import digest
 from rag_assets.errors import DatabaseError, EmbeddingUnavailable, RerankUnavailable, UsageError
-from rag_assets.models import Hit, Mode
+from rag_assets.models import Degradation, Hit, Hits, Mode
 from rag_assets.providers import Embedder, open_embedder, open_reranker
 from rag_assets.retrieval.conditions import as_filter
 from rag_assets.retrieval.graph import walk
@@ -29,6 +30,10 @@ MOST_CONTEXT = 100
 MOST_NEIGHBORS = 100
 MODEL_CHANGED = "RA001"
 BAD_FILTER = "RA003"
+WARNINGS: dict[Degradation, str] = {
+    "keywords_only": "The query could not be embedded, so this search was by keywords alone.",
+    "not_reranked": "The reranker failed, so these hits are not reranked, and have no relevance.",
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Question:
     as_of: Time | None = None
     known_at: Time | None = None
     tags: Sequence[str] = ()
-    sources: Sequence[str] = ()
+    sources: Sequence[str] | None = None
     where: Mapping[str, Any] | None = None
     expand: bool = False
     context: int = 0
@@ -67,10 +72,26 @@ class Question:
             raise UsageError("The minimum relevance must be from 0 to 1.")
 
 
-class Searcher:
-    """Keeps each model's client or weights between searches. Safe across threads."""
+class Probe(NamedTuple):
+    """A query's vector, and the identity of the model that gave it."""
 
-    def __init__(self, rerank: Rerank | None = None, folder: Path | None = None) -> None:
+    vector: str
+    model: str
+
+
+class Searcher:
+    """Keeps each model's client or weights between searches. Safe across threads.
+
+    `read_settings` is given the served model's settings as the database holds them.
+    """
+
+    def __init__(
+        self,
+        read_settings: Callable[[dict[str, Any]], Embedding],
+        rerank: Rerank | None = None,
+        folder: Path | None = None,
+    ) -> None:
+        self._read_settings = read_settings
         self._reranker = open_reranker(rerank, folder) if rerank else None
         self._embedders: dict[str, Embedder] = {}
         self._lock = threading.Lock()
@@ -79,7 +100,7 @@ class Searcher:
     def can_rerank(self) -> bool:
         return self._reranker is not None
 
-    def search(self, reader: Reader, question: Question) -> list[Hit]:
+    def search(self, reader: Reader, question: Question) -> Hits:
         moment, known_at = reader.moments(question.as_of, question.known_at)
         reranker = self._reranker if question.rerank else None
         if question.min_relevance is not None and reranker is None:
@@ -88,26 +109,30 @@ class Searcher:
             )
         query = as_text(question.query).strip()
         if not query or reader.model is None:
-            return []
+            return Hits()
+        failures: dict[Degradation, Exception] = {}
+        try:
+            probe = None if question.mode == "lexical" else self._probe(reader.model, query)
+        except EmbeddingUnavailable as error:
+            if question.mode == "vector" or not question.may_degrade:
+                raise
+            probe, failures["keywords_only"] = None, error
         wanted = max(question.k, reranker.settings.candidates if reranker else 0)
-        hits = _ranked(reader, self._embedder(reader.model), query, question, wanted)
-        if reranker:
-            try:
-                hits = reranked(reranker, query, hits)
-            except RerankUnavailable as error:
-                if not question.may_degrade:
-                    raise
-                log.warning("These hits are not reranked, and have no relevance. %s", error)
-        lowest = question.min_relevance or 0
-        hits = [hit for hit in hits if hit.relevance is None or hit.relevance >= lowest][: question.k]
-        if not question.expand:
-            return hits
-        with reader.transaction() as db:
-            near = {
-                name: walk(db, name, moment, known_at=known_at, limit=MOST_NEIGHBORS)
-                for name in {hit.logical_id for hit in hits}
-            }
-        return [hit.model_copy(update={"neighbors": near[hit.logical_id]}) for hit in hits]
+        hits = _ranked(reader, probe, query, question, wanted)
+        try:
+            hits = reranked(reranker, query, hits, question.min_relevance or 0) if reranker else hits
+        except RerankUnavailable as error:
+            if question.min_relevance is not None:
+                raise RerankUnavailable(f"The minimum relevance cannot be applied. {error}") from None
+            if not question.may_degrade:
+                raise
+            failures["not_reranked"] = error
+        hits = hits[: question.k]
+        if question.expand:
+            hits = _with_neighbors(reader, hits, moment, known_at)
+        for degradation, cause in failures.items():
+            log.warning("%s %s", WARNINGS[degradation], cause)
+        return Hits((hit.model_copy(update={"degraded": list(failures)}) for hit in hits), failures)
 
     def close(self) -> None:
         for embedder in self._embedders.values():
@@ -115,27 +140,30 @@ class Searcher:
         if self._reranker:
             self._reranker.close()
 
+    def _probe(self, settings: dict[str, Any], query: str) -> Probe:
+        embedder = self._embedder(settings)
+        return Probe(Vector(embedder.embed_query(query).tolist()).to_text(), embedder.settings.identity)
+
     def _embedder(self, settings: dict[str, Any]) -> Embedder:
         with self._lock:
             if (key := digest(settings)) not in self._embedders:
-                self._embedders[key] = open_embedder(Embedding.model_validate(settings))
+                self._embedders[key] = open_embedder(self._read_settings(settings))
             return self._embedders[key]
 
 
-def _ranked(reader: Reader, embedder: Embedder, query: str, question: Question, wanted: int) -> list[Hit]:
-    embedding = _embed(embedder, query, question)
+def _ranked(reader: Reader, probe: Probe | None, query: str, question: Question, wanted: int) -> list[Hit]:
     try:
         with reader.transaction() as db:
             return queries.search(
                 db,
                 query=None if question.mode == "vector" else query,
-                embedding=embedding,
-                model=embedder.settings.identity if embedding else None,
+                embedding=probe.vector if probe else None,
+                model=probe.model if probe else None,
                 k=wanted,
                 as_of=None if question.as_of is None else reader.moment(question.as_of),
                 known_at=None if question.known_at is None else reader.moment(question.known_at),
                 tags=_texts(question.tags),
-                sources=_texts(question.sources),
+                sources=None if question.sources is None else _texts(question.sources),
                 filter=as_filter(question.where or {}),
                 graph=question.mode == "graph",
                 context=question.context,
@@ -148,16 +176,13 @@ def _ranked(reader: Reader, embedder: Embedder, query: str, question: Question, 
         raise
 
 
-def _embed(embedder: Embedder, query: str, question: Question) -> str | None:
-    if question.mode == "lexical":
-        return None
-    try:
-        return Vector(embedder.embed_query(query).tolist()).to_text()
-    except EmbeddingUnavailable as error:
-        if question.mode == "vector" or not question.may_degrade:
-            raise
-        log.warning("The query could not be embedded, so these hits are by keywords alone. %s", error)
-        return None
+def _with_neighbors(reader: Reader, hits: list[Hit], moment: datetime, known_at: datetime) -> list[Hit]:
+    with reader.transaction() as db:
+        near = {
+            name: walk(db, name, moment, known_at=known_at, limit=MOST_NEIGHBORS)
+            for name in {hit.logical_id for hit in hits}
+        }
+    return [hit.model_copy(update={"neighbors": near[hit.logical_id]}) for hit in hits]
 
 
 def _texts(given: Sequence[str]) -> list[str]:

@@ -18,32 +18,40 @@ from starlette.exceptions import HTTPException
 from rag_assets.api import KnowledgeBase
 from rag_assets.errors import RagAssetsError, UsageError
 from rag_assets.server import reading, writing
-from rag_assets.server.callers import SECRET_VARIABLE, Caller, is_loopback
+from rag_assets.server.callers import Caller
 from rag_assets.server.errors import ErrorBody, error_response
 from rag_assets.server.gate import Gate
 from rag_assets.server.mcp import Audience, build_server
 from rag_assets.server.mcp_sdk import http_app
 from rag_assets.server.metrics import Metrics
+from rag_assets.server.origins import is_loopback
+from rag_assets.server.tokens import AUDIENCE_VARIABLE, SECRET_VARIABLE, Tokens
 
 log = logging.getLogger(__name__)
 PAGE = Path(__file__).with_name("page")
 SHORTEST_SECRET = 32
 SECONDS_TO_FINISH = 20
+# Of a URL and its headers. One character of a query takes up to 12 bytes there.
+LARGEST_HEAD = 2**20
 
 
-def serve(kb: KnowledgeBase, host: str, port: int) -> None:
+def serve(kb: KnowledgeBase, host: str, port: int, *, show_all: bool = False) -> None:
     secret = os.environ.get(SECRET_VARIABLE)
     if secret is None and not is_loopback(host):
         raise UsageError(f"Anyone who reaches {host} could read everything. Set {SECRET_VARIABLE} first.")
+    if secret is not None and show_all:
+        raise UsageError(f"With {SECRET_VARIABLE}, each token says what it may see. Leave out --show-all.")
     if secret is not None and len(secret.encode()) < SHORTEST_SECRET:
         raise UsageError(
             f"{SECRET_VARIABLE} needs {SHORTEST_SECRET} characters or more. Try `openssl rand -hex 32`."
         )
-    # No access log: URLs hold people's questions.
+    tokens = Tokens(secret, os.environ.get(AUDIENCE_VARIABLE) or None) if secret else None
     config = uvicorn.Config(
-        build_app(kb, secret),
+        build_app(kb, tokens, show_all),
+        http="h11",  # The other parser takes no URL over 64 KiB.
+        h11_max_incomplete_event_size=LARGEST_HEAD,
         log_level="warning",
-        access_log=False,
+        access_log=False,  # URLs hold people's questions.
         timeout_graceful_shutdown=SECONDS_TO_FINISH,
     )
     with _listen(host, port) as listener:
@@ -56,7 +64,7 @@ def serve(kb: KnowledgeBase, host: str, port: int) -> None:
         server.run([listener])
 
 
-def build_app(kb: KnowledgeBase, secret: str | None) -> FastAPI:
+def build_app(kb: KnowledgeBase, tokens: Tokens | None, show_all: bool = False) -> FastAPI:
     agents = http_app(build_server(_audience))
     app = FastAPI(
         title="rag-assets",
@@ -93,7 +101,7 @@ def build_app(kb: KnowledgeBase, secret: str | None) -> FastAPI:
 
     for kind in (HTTPException, RequestValidationError, RagAssetsError, Exception):
         app.add_exception_handler(kind, answer_error)
-    app.add_middleware(Gate, kb, secret)
+    app.add_middleware(Gate, kb, tokens, show_all)
     app.add_middleware(Metrics, registry)
     return app
 

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from rag_assets.errors import DatabaseError, InputError, NotFound, RagAssetsError, UnknownTenant, UsageError
+from rag_assets.retrieval.reader import PresentOnly
 
 log = logging.getLogger(__name__)
 ROUTES = "/openapi.json lists the routes and their parameters."
@@ -37,6 +38,8 @@ def explain(error: Exception) -> tuple[int, str]:
         case RequestValidationError():
             faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:5]]
             return 422, " ".join([*faults, ROUTES])
+        case PresentOnly():
+            return 403, str(error)
         case UnknownTenant():
             return 404, "There is no such tenant. Check its name, and that it has been synced."
         case NotFound() | DatabaseError(code="RA002"):

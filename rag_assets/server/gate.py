@@ -1,14 +1,18 @@
 """What every request passes before it reaches a route, and before its body is read."""
 
 import re
+from collections import Counter
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, QueryParams
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rag_assets.api import KnowledgeBase
-from rag_assets.server.callers import Caller, read_token, require_local
+from rag_assets.server.callers import Caller
 from rag_assets.server.errors import error_response
+from rag_assets.server.origins import require_local, require_same_origin
+from rag_assets.server.parameters import REPEATABLE
+from rag_assets.server.tokens import Tokens
 
 LARGEST_BODY = 16 * 2**20
 # These hold no tenant's data. Any other path needs a token.
@@ -22,10 +26,11 @@ RESPONSE_HEADERS = [
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, kb: KnowledgeBase, secret: str | None) -> None:
+    def __init__(self, app: ASGIApp, kb: KnowledgeBase, tokens: Tokens | None, show_all: bool) -> None:
         self._app = app
         self._kb = kb
-        self._secret = secret
+        self._tokens = tokens
+        self._show_all = show_all
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -45,25 +50,39 @@ class Gate:
                 message["headers"] = [*message.get("headers", []), *RESPONSE_HEADERS]
             await send(message)
 
+        # A flag may be spelled as on the command line: as-of for as_of.
+        scope["query_string"] = PARAMETER_NAME.sub(
+            lambda name: name[0].replace(b"-", b"_"), scope["query_string"]
+        )
         try:
             self._admit(scope)
         except HTTPException as refusal:
             await error_response(refusal)(scope, receive, send_with_headers)
             return
-        # A flag may be spelled as on the command line: as-of for as_of.
-        scope["query_string"] = PARAMETER_NAME.sub(
-            lambda name: name[0].replace(b"-", b"_"), scope["query_string"]
-        )
         await self._app(scope, receive_within_limit, send_with_headers)
 
     def _admit(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
-        if self._secret is None:
-            require_local(headers)
+        if self._tokens is None:
+            require_local(headers, scope["http_version"])
+        elif scope["path"] == "/mcp":
+            require_same_origin(headers)
         if not OPEN_PATHS.fullmatch(scope["path"]):
-            claims = None if self._secret is None else read_token(headers, self._secret)
-            scope["state"] = scope.get("state", {}) | {"caller": Caller(self._kb, claims)}
+            claims = self._tokens.read(headers) if self._tokens else None
+            scope["state"] = scope.get("state", {}) | {"caller": Caller(self._kb, claims, self._show_all)}
+            _check_parameters(scope["path"], QueryParams(scope["query_string"]))
         _check_size(int(headers.get("content-length", 0)))
+
+
+def _check_parameters(path: str, parameters: QueryParams) -> None:
+    """Refuses what would be ignored. Each route but /mcp checks the names of its own."""
+    if path == "/mcp" and (unknown := sorted(parameters.keys() - {"tenant", "principal"})):
+        raise HTTPException(
+            422, f"/mcp takes `tenant` and `principal`, and no {unknown[0]!r}. Correct the URL."
+        )
+    for name, count in Counter(name for name, _ in set(parameters.multi_items())).items():
+        if count > 1 and name not in REPEATABLE:
+            raise HTTPException(422, f"{name!r} has more than one value. Keep one of them.")
 
 
 def _check_size(size: int) -> None:

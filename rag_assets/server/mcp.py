@@ -15,6 +15,7 @@ from starlette.requests import Request
 from rag_assets.errors import NotFound, RagAssetsError
 from rag_assets.models import Change, Direction, Hit, Neighbor, Record, Timestamp
 from rag_assets.retrieval.history import text_of
+from rag_assets.retrieval.search import WARNINGS
 from rag_assets.server.errors import explain
 from rag_assets.server.mcp_sdk import Context, ToolError, new_server
 from rag_assets.server.parameters import FARTHEST_OFFSET, AsOf, KnownAt
@@ -49,6 +50,11 @@ class Page(BaseModel, Generic[Item]):
     total: int = Field(description=f"Counted to at most {MOST_COUNTED} past the offset.")
     items: list[Item]
     next_offset: int | None
+
+
+class Found(BaseModel):
+    warnings: list[str] = Field(description="What the search did without, because a model failed.")
+    result: list[Hit]
 
 
 class TextPage(BaseModel):
@@ -88,18 +94,20 @@ def build_server(audience_of: Callable[[Request | None], Audience]) -> Any:
 
     @tool
     @_with_search_options
-    def search(ctx: Context, query: str, **options: Any) -> list[Hit]:
+    def search(ctx: Context, query: str, **options: Any) -> Found:
         """Find the passages that best answer a query, now or as they stood at a past time."""
         with answering(ctx) as (viewer, tenant):
             hits = viewer.search(query, tenant, **options)
-        return those_that_fit(hits, max(SUMMARY_SIZE, LARGEST_RESULT // max(len(hits), 1)))
+        kept = those_that_fit(hits, max(SUMMARY_SIZE, LARGEST_RESULT // max(len(hits), 1)))
+        return Found(warnings=[WARNINGS[degradation] for degradation in hits.degraded], result=kept)
 
     @tool
     def read(
         ctx: Context,
         logical_id: str,
         version: Annotated[
-            int | None, Field(ge=1, lt=2**31, description="Leave it out for the latest.")
+            int | None,
+            Field(ge=1, lt=2**31, description="Leave it out for the present one. `history` has their dates."),
         ] = None,
         offset: Annotated[int, Field(ge=0, description="In characters.")] = 0,
         characters: Annotated[int, Field(ge=1, le=LARGEST_RESULT)] = 8000,
@@ -109,6 +117,11 @@ def build_server(audience_of: Callable[[Request | None], Audience]) -> Any:
             found = viewer.history(logical_id, tenant, after=(version or 1) - 1, limit=version and 1)
             if not found or version not in (None, found[-1].version):
                 raise NotFound("There is no such record or version. `history` lists a record's versions.")
+            if version is None and (ended := found[-1].valid_to):
+                raise NotFound(
+                    f"This record was deleted or expired at {ended.isoformat()}. "
+                    f"For what it last said, pass version {found[-1].version}."
+                )
         record, end = found[-1], offset + characters
         text = text_of(record)
         return TextPage(
@@ -178,7 +191,7 @@ def build_server(audience_of: Callable[[Request | None], Audience]) -> Any:
     return server
 
 
-def _with_search_options(function: Callable[..., list[Hit]]) -> Callable[..., list[Hit]]:
+def _with_search_options(function: Callable[..., Found]) -> Callable[..., Found]:
     """Spells `**options` out, since a tool's schema is made from its signature."""
     signature = inspect.signature(function)
     *fixed, _ = signature.parameters.values()

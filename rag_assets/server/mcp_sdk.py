@@ -12,6 +12,7 @@ PACKAGE = "mcp.server.fastmcp" if IS_VERSION_1 else "mcp.server.mcpserver"
 Server: Any = getattr(import_module(PACKAGE), "FastMCP" if IS_VERSION_1 else "MCPServer")
 Context: Any = import_module(PACKAGE).Context
 ToolError: type[Exception] = import_module(f"{PACKAGE}.exceptions").ToolError
+INPUT_SCHEMA = "inputSchema" if IS_VERSION_1 else "input_schema"
 HTTP_SETTINGS = {
     "stateless_http": True,
     "json_response": True,
@@ -20,8 +21,24 @@ HTTP_SETTINGS = {
 }
 
 
+class StrictServer(Server):  # type: ignore[misc]
+    """The library drops an argument that a tool does not take, and so answers another question."""
+
+    async def list_tools(self) -> Any:
+        tools = await super().list_tools()
+        for tool in tools:
+            getattr(tool, INPUT_SCHEMA)["additionalProperties"] = False
+        return tools
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any, **options: Any) -> Any:
+        takes = {tool.name: getattr(tool, INPUT_SCHEMA)["properties"] for tool in await self.list_tools()}
+        if name in takes and (unknown := sorted(arguments.keys() - takes[name])):
+            raise ToolError(f"{name} has no argument {unknown[0]!r}. It takes: {', '.join(takes[name])}.")
+        return await super().call_tool(name, arguments, *rest, **options)
+
+
 def new_server(name: str, instructions: str) -> Any:
-    return Server(
+    return StrictServer(
         name, instructions=instructions, log_level="WARNING", **HTTP_SETTINGS if IS_VERSION_1 else {}
     )
 

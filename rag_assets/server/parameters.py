@@ -1,4 +1,4 @@
-"""The parameters of the reading routes: each command's flags, within the server's limits."""
+"""The parameters of the routes: each command's flags, within the server's limits."""
 
 from typing import Annotated, Any, Literal
 from uuid import UUID
@@ -11,16 +11,19 @@ from rag_assets.server.search_options import AS_OF, DETAILS, KNOWN_AT, search_op
 
 DEEPEST_WALK = 5
 FARTHEST_OFFSET = 100_000
+REPEATABLE = ("principal", "tag", "source", "where")
 AsOf = Annotated[str | None, AS_OF]
 KnownAt = Annotated[str | None, KNOWN_AT]
 LogicalId = Annotated[str, Field(max_length=2000)]
 AfterId = Annotated[str, Field(max_length=2000, description="The last logical id of the page before.")]
 
 
-class Viewing(BaseModel):
+class Known(BaseModel):
     # A mistyped filter must not pass for no filter.
     model_config = ConfigDict(extra="forbid")
 
+
+class Viewing(Known):
     principal: list[str] = Field(
         [], description="See only what these principals see. With a token, it must hold them."
     )
@@ -89,3 +92,7 @@ class Export(Viewing):
     format: Literal["jsonl", "csv", "parquet"] = "jsonl"
     as_of: AsOf = None
     all_versions: bool = False
+
+
+class Batch(Known):
+    replace: bool = Field(False, description="These are all that the source holds, so close any others.")

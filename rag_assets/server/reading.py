@@ -13,11 +13,16 @@ from starlette.background import BackgroundTask
 from rag_assets.models import Change, ChangeEvent, Hit, Lineage, Neighbor, Record, Status, Verification
 from rag_assets.retrieval.conditions import parse_conditions
 from rag_assets.server import parameters
-from rag_assets.server.dependencies import CurrentCaller, TenantName
+from rag_assets.server.dependencies import NO_PARAMETERS, CurrentCaller, TenantName
 from rag_assets.viewer import Viewer
 
 Item = TypeVar("Item")
 router = APIRouter(prefix="/v1/tenants", tags=["reading"])
+DEGRADED = "Search-Degraded"
+DEGRADED_SCHEMA = {
+    "description": "If a model failed: keywords_only, not_reranked, or both.",
+    "schema": {"type": "string"},
+}
 
 
 @dataclass
@@ -43,28 +48,32 @@ async def _pager(request: Request, response: Response) -> Pager:
 Pages = Annotated[Pager, Depends(_pager)]
 
 
-@router.get("")
+@router.get("", dependencies=[NO_PARAMETERS])
 def tenants(caller: CurrentCaller) -> list[str]:
     """The tenants that the caller may read."""
     return caller.tenants()
 
 
-@router.get("/{tenant}/search")
+@router.get("/{tenant}/search", responses={200: {"headers": {DEGRADED: DEGRADED_SCHEMA}}})
 def search(
     tenant: TenantName,
     caller: CurrentCaller,
     asked: Annotated[parameters.Search, Query()],  # type: ignore[valid-type]
+    response: Response,
 ) -> list[Hit]:
     """The chunks that best answer a query, best first."""
     flags: parameters.SearchFlags = asked
-    return caller.viewer(flags.principal).search(
+    hits = caller.viewer(flags.principal).search(
         flags.q,
         caller.tenant(tenant),
         tags=flags.tag,
-        sources=flags.source,
+        sources=flags.source or None,  # A URL spells an empty list as `source=`, which names no source.
         where=parse_conditions(flags.where),
         **flags.model_dump(include=set(parameters.PLAIN_OPTIONS)),
     )
+    if hits.degraded:
+        response.headers[DEGRADED] = ", ".join(hits.degraded)
+    return hits
 
 
 @router.get("/{tenant}/records")

@@ -17,7 +17,9 @@ DETAILS = {
     "as_of": AS_OF,
     "known_at": KNOWN_AT,
     "tags": Field(max_length=100, description="A hit has all of these."),
-    "sources": Field(max_length=100, description="A hit comes from any of these."),
+    "sources": Field(
+        max_length=100, description="A hit comes from any of these. Leave it out for every source."
+    ),
     "where": Field(
         description='Metadata or row fields to match, like {"team": "hr", "year": {"$gte": 2024}}.'
     ),
@@ -28,7 +30,11 @@ DETAILS = {
     "rerank": Field(description="Use the reranker, if one is configured."),
     "min_relevance": Field(allow_inf_nan=False, description="Leave out hits that the reranker rates lower."),
 }
-JSON_TYPES: dict[object, object] = {Time | None: str | None, Sequence[str]: tuple[str, ...]}
+JSON_TYPES: dict[object, object] = {
+    Time | None: str | None,
+    Sequence[str]: tuple[str, ...],
+    Sequence[str] | None: list[str] | None,
+}
 
 
 def search_options() -> Iterator[inspect.Parameter]:

@@ -9,12 +9,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from rag_assets.api import KnowledgeBase
 from rag_assets.errors import UsageError
 from rag_assets.plugins import Document, Row
-from rag_assets.server.dependencies import CurrentCaller, TenantName
+from rag_assets.server.dependencies import NO_PARAMETERS, CurrentCaller, TenantName
+from rag_assets.server.parameters import Batch
 
 MOST_ITEMS = 10_000
 DocumentPath = Annotated[str, Path(max_length=2000, description="Like policies/refunds.md.")]
 Rows = Annotated[list[Row], Body(max_length=MOST_ITEMS)]
-Replace = Annotated[bool, Query(description="These are all that the source holds, so close any others.")]
 router = APIRouter(prefix="/v1/tenants/{tenant}/sources/{source}", tags=["writing"])
 
 
@@ -73,13 +73,23 @@ class RowInbox(Inbox):
 
 async def _document(path: DocumentPath, request: Request) -> Document:
     body = await request.body()
-    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media_type == "application/octet-stream":
         return Document(path, body)
     try:
-        return Document(path, **dict(DocumentFields.model_validate_json(body)))
+        fields = DocumentFields.model_validate_json(body)
     except ValidationError as error:
+        if media_type != "application/json":
+            return Document(path, body)
         faults = [fault | {"loc": ("body", *fault["loc"])} for fault in error.errors()]
         raise RequestValidationError(faults) from None
+    if media_type != "application/json":
+        # Taken for a file, it would be stored without the access list in its metadata.
+        raise UsageError(
+            "The body has a document's fields. Send it as application/json, "
+            "or as application/octet-stream if it is the file itself. Nothing was stored."
+        )
+    return Document(path, **dict(fields))
 
 
 Documents = Annotated[DocumentInbox, Depends()]
@@ -93,6 +103,7 @@ DOCUMENT_BODIES = {
 @router.put(
     "/documents/{path:path}",
     status_code=202,
+    dependencies=[NO_PARAMETERS],
     openapi_extra={"requestBody": {"required": True, "content": DOCUMENT_BODIES}},
 )
 def put_document(inbox: Documents, document: Annotated[Document, Depends(_document)]) -> Accepted:
@@ -100,7 +111,7 @@ def put_document(inbox: Documents, document: Annotated[Document, Depends(_docume
     return inbox.put([document])
 
 
-@router.delete("/documents/{path:path}", status_code=202)
+@router.delete("/documents/{path:path}", status_code=202, dependencies=[NO_PARAMETERS])
 def delete_document(inbox: Documents, path: DocumentPath) -> Accepted:
     """Closes the document. Its history stays."""
     return inbox.delete([path])
@@ -110,19 +121,19 @@ def delete_document(inbox: Documents, path: DocumentPath) -> Accepted:
 def put_documents(
     inbox: Documents,
     documents: Annotated[list[DocumentWithPath], Body(max_length=MOST_ITEMS)],
-    replace: Replace = False,
+    asked: Annotated[Batch, Query()],
 ) -> Accepted:
     """Adds or changes many documents at once."""
-    return inbox.put([Document(**dict(document)) for document in documents], replace)
+    return inbox.put([Document(**dict(document)) for document in documents], asked.replace)
 
 
 @router.put("/rows", status_code=202)
-def put_rows(inbox: Table, rows: Rows, replace: Replace = False) -> Accepted:
+def put_rows(inbox: Table, rows: Rows, asked: Annotated[Batch, Query()]) -> Accepted:
     """Adds or changes rows. Each has its key columns."""
-    return inbox.put(rows, replace)
+    return inbox.put(rows, asked.replace)
 
 
-@router.delete("/rows", status_code=202)
+@router.delete("/rows", status_code=202, dependencies=[NO_PARAMETERS])
 def delete_rows(inbox: Table, keys: Rows) -> Accepted:
     """Closes the rows that have these values in their key columns."""
     return inbox.delete(keys)

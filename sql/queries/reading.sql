@@ -17,3 +17,11 @@ FROM (VALUES ('app.tenant_id', %(tenant)s::text), ('app.principals', %(principal
 -- name: use_one_snapshot
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
 SET LOCAL enable_nestloop = off;
+
+-- name: present_version
+SELECT * FROM public.rag_records
+WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s AND version > %(after)s AND valid_to IS NULL;
+
+-- name: is_present_chunk
+SELECT EXISTS (SELECT FROM public.rag_chunks c JOIN public.rag_records r USING (tenant_id, logical_id)
+               WHERE tenant_id = %(tenant)s AND c.id = %(chunk_id)s AND r.valid_to IS NULL);

@@ -4,6 +4,6 @@ SELECT * FROM public.rag_search(%(tenant)s, %(query)s, %(embedding)s, %(k)s, %(a
                                 %(distinct)s);
 
 -- name: names_of_searchable_records
-SELECT logical_id, kind, source, source_path FROM rag.visible_records
-WHERE tenant_id = %(tenant)s AND latest AND valid_to IS NULL
+SELECT logical_id, kind, source, source_path FROM public.rag_records
+WHERE tenant_id = %(tenant)s AND valid_to IS NULL
   AND logical_id IN (SELECT logical_id FROM rag.chunked WHERE tenant_id = %(tenant)s);

@@ -83,12 +83,31 @@ def test_a_wrong_setting_exits_with_2_and_names_the_remedy(project, cli, setting
         ("search x -k 0", "k must be"),
         ("records --as-of yesterday", "not a time"),
         ("prune --before 2020-01-01", "--yes"),
+        ("status --check --principal staff", "Leave out --principal"),
         ("init", "already exists"),
         ("status --config other.yaml", "rag-assets init"),
     ],
 )
 def test_bad_usage_exits_with_2(cli, command, message):
     assert message in json.loads(cli(*command.split(), "--json", exits=2).out)["error"]
+
+
+def test_status_fails_a_monitors_check_while_anything_has_failed(project, cli):
+    project.write("docs/a.md", "Refunds.")
+    broken = project.write("docs/broken.pdf", "Not a PDF.")
+    project.sync(failing=True)
+    assert "broken.pdf" in cli("status").out and "broken.pdf" in cli("status", "--check", exits=1).out
+    broken.unlink()
+    project.sync()
+    cli("status", "--check")
+
+
+def test_history_finds_a_text_in_any_letter_case(project, cli):
+    for text in ["Closed.", "Use the Hauptstraße\ngate.", "USE THE HAUPTSTRASSE GATE.", "Closed again."]:
+        project.write("docs/a.md", text)
+        project.sync()
+    found = json.loads(cli("history", "a", "--containing", "hauptstraße Gate", "--json").out)
+    assert [version["version"] for version in found] == [2, 4]
 
 
 def test_blank_keys_and_other_letter_case_are_accepted(project):

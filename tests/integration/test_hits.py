@@ -112,7 +112,10 @@ def test_a_reranker_orders_rates_and_cuts_and_search_outlives_it(project, caplog
     assert project.found(query, min_relevance=1) == []
     first = project.json("search", query, "--no-rerank")[0]
     assert (first["logical_id"], first["relevance"]) == ("echo", None)
-    assert project.found(f"{query} break", k=2, min_relevance=0.5) == ["echo", "answer"]
+    assert project.found(f"{query} break", k=2) == ["echo", "answer"]
+    for lowest in (0, 0.5):
+        with pytest.raises(RagAssetsError, match="minimum relevance cannot be applied"):
+            project.found(f"{query} break", min_relevance=lowest)
     assert "not reranked" in caplog.text
     with KnowledgeBase.connect(project.url, rerank={"provider": "judges:judge"}) as application:
         monkeypatch.syspath_prepend(project.folder)

@@ -1,7 +1,12 @@
 import asyncio
 import json
 import os
+import socket
 import subprocess
+import time
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import quote
 
 import jwt
 import pytest
@@ -56,7 +61,7 @@ def test_each_route_gives_its_commands_json(loaded):
         ),
         "neighbors?logical_id=lunch": kb.neighbors("lunch", "acme"),
     }
-    with serving(loaded) as client:
+    with serving(loaded, None, "--show-all") as client:
         for route, items in expected.items():
             assert items, route
             assert client.get(f"{ACME}/{route}").json() == [item.model_dump(mode="json") for item in items]
@@ -86,6 +91,8 @@ def test_each_route_gives_its_commands_json(loaded):
         for route, status, remedy in [
             (f"{ACME}/search?q=a&k=101", 422, "100"),
             (f"{ACME}/search?q=a&tags=food", 422, "tags"),
+            (f"{ACME}/search?q=a&as_of=2020-06-01&as-of=2021-06-01", 422, "more than one value"),
+            ("/v1/tenants?tenant=acme", 400, "no parameters"),
             (f"{ACME}/search?q=a&as_of=yesterday", 400, "not a time"),
             (f"{ACME}/search?q=a&where=floor", 400, "audience=staff"),
             (f"{ACME}/neighbors?logical_id=a&depth=6", 422, "5"),
@@ -96,11 +103,80 @@ def test_each_route_gives_its_commands_json(loaded):
         ]:
             reply = client.get(route)
             assert (reply.status_code, remedy in reply.json()["error"]) == (status, True), reply.text
-        for header in [{"Host": "kb.example"}, {"Origin": "https://kb.example"}]:
-            assert client.get(f"{ACME}/records", headers=header).status_code == 400
+        assert client.get(f"{ACME}/records", headers={"X-Forwarded-For": "192.0.2.7"}).status_code == 403
         assert client.put(f"{ACME}/sources/docs/documents/a.md", content=b"a").status_code == 403
         assert client.post("/mcp", content=b" " * (16 * 2**20 + 1)).status_code == 413
         assert 'route="/v1/tenants/{tenant}/search",status="200"} 3.0' in client.get("/metrics").text
+
+
+def test_with_no_secret_a_local_request_holds_only_the_principals_that_it_names(loaded):
+    documents = f"{ACME}/records?kind=document"
+    with serving(loaded) as client:
+        assert ids(client.get(documents)) == ["lunch", "refunds"]
+        assert ids(client.get(f"{documents}&principal=hr")) == ["lunch", "pay", "refunds"]
+        for suffix, total in [("?tenant=acme", 0), ("?tenant=acme&principal=hr", 1)]:
+            assert (
+                call_tool(client, "history", (), suffix, logical_id="pay")["structuredContent"]["total"]
+                == total
+            )
+        typo = client.post("/mcp?tenant=acme&principals=staff")
+        assert (typo.status_code, "'principals'" in typo.json()["error"]) == (422, True)
+
+        for header in [
+            "Host",
+            "Origin",
+            "Forwarded",
+            "X-Forwarded-Host",
+            "X-Real-IP",
+            "CF-Connecting-IP",
+            "Via",
+        ]:
+            assert client.get(f"{documents}&principal=hr", headers={header: "kb.example"}).status_code == 403
+            assert client.post("/mcp?tenant=acme", headers={header: "kb.example"}).status_code == 403
+        with socket.create_connection((client.base_url.host, client.base_url.port)) as as_nginx:
+            as_nginx.sendall(f"GET {documents} HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n".encode())
+            assert b" 403 " in as_nginx.recv(100)
+
+        # An agent's mistake is an error, and never the answer to another question.
+        for tool, arguments, unknown in [
+            ("search", {"query": "refunds"}, "asOf"),
+            ("search", {"query": "refunds"}, "tag"),
+            ("read", {"logical_id": "refunds"}, "as_of"),
+        ]:
+            refusal = call_tool(client, tool, (), "?tenant=acme", **arguments, **{unknown: "2020-06-01"})
+            assert refusal["isError"] and f"no argument '{unknown}'" in refusal["content"][0]["text"]
+        (loaded.folder / "docs/lunch.md").unlink()
+        loaded.sync()
+        refusal = call_tool(client, "read", (), "?tenant=acme", logical_id="lunch")
+        assert refusal["isError"] and "pass version 1" in refusal["content"][0]["text"]
+
+        # 81,000 bytes, which httpx would not put in a URL.
+        loaded.write("docs/leave.md", "年次休暇は二十日です。")
+        loaded.sync()
+        with closing(HTTPConnection(client.base_url.host, client.base_url.port)) as connection:
+            connection.request("GET", f"{ACME}/search?k=1&q={quote('年次休暇は何日です' * 1000)}")
+            assert [hit["logical_id"] for hit in json.load(connection.getresponse())] == ["leave"]
+
+
+def test_a_token_is_for_one_audience_and_may_come_from_a_clock_that_is_ahead(loaded):
+    with serving(loaded, SECRET, RAG_ASSETS_JWT_AUDIENCE="kb") as client:
+        now = time.time()
+        for claims, status in [
+            ({"aud": "kb"}, 200),
+            ({"aud": ["mail", "kb"], "iat": now + 30, "nbf": now + 30}, 200),
+            ({}, 401),
+            ({"aud": "mail"}, 401),
+            ({"aud": "kb", "nbf": now + 3000}, 401),
+            ({"aud": "kb", "exp": now - 1}, 401),
+            ({"aud": "kb", "exp": now * 1000}, 401),
+            ({"aud": "kb", "exp": float("nan")}, 401),
+            ({"aud": "kb", "history": None}, 401),
+        ]:
+            assert client.get(f"{ACME}/records", headers=bearer(**claims)).status_code == status, claims
+        headers = bearer(aud="kb")
+        assert client.post("/mcp", headers=headers | {"Origin": "https://other.example"}).status_code == 403
+        proxied = {"Host": "kb.example", "Origin": "https://kb.example", "X-Forwarded-For": "192.0.2.7"}
+        assert not call_tool(client, "read", headers | proxied, logical_id="lunch")["isError"]
 
 
 @pytest.mark.parametrize("variable", ["RAG_ASSETS_READER_URL", "DATABASE_URL"])
@@ -129,6 +205,7 @@ def test_a_granted_reader_serves_what_each_token_may_see(loaded, reader_url, var
             {},
             endless,
             bearer(exp=1),
+            bearer(aud="mail"),
             bearer(secret=SECRET[::-1]),
             bearer(principals="hr"),
             bearer(None),
@@ -140,16 +217,23 @@ def test_a_granted_reader_serves_what_each_token_may_see(loaded, reader_url, var
 
 
 @pytest.mark.parametrize(
-    ("variables", "remedy"),
-    [({}, "Set RAG_ASSETS_JWT_SECRET"), ({"RAG_ASSETS_JWT_SECRET": ""}, "32 characters")],
+    ("variables", "show_all", "remedy"),
+    [
+        ({}, False, "Set RAG_ASSETS_JWT_SECRET"),
+        ({}, True, "Set RAG_ASSETS_JWT_SECRET"),
+        ({"RAG_ASSETS_JWT_SECRET": ""}, False, "32 characters"),
+        ({"RAG_ASSETS_JWT_SECRET": SECRET}, True, "Leave out --show-all"),
+    ],
 )
-def test_it_does_not_listen_beyond_this_machine_without_a_good_secret(monkeypatch, variables, remedy):
+def test_it_does_not_listen_beyond_this_machine_without_a_good_secret(
+    monkeypatch, variables, show_all, remedy
+):
     from rag_assets.server import app
 
     monkeypatch.setattr(os, "environ", variables)
     monkeypatch.setattr(app, "_listen", lambda *_: pytest.fail("It tried to listen."))
     with pytest.raises(UsageError, match=remedy):
-        app.serve(None, "kb.example", 0)
+        app.serve(None, "kb.example", 0, show_all=show_all)
 
 
 def test_a_token_pushes_to_its_own_sources(project):
@@ -179,6 +263,12 @@ def test_a_token_pushes_to_its_own_sources(project):
             (client.delete(f"{ACME}/sources/tickets/documents/1"), 400, "/rows"),
             (client.put(rows, json=[{"id": 3}, {"name": "no key"}]), 400, "Nothing was stored"),
             (client.put(rows, json=[{"id": 3}] * 10_001), 422, "10000"),
+            (client.put(f"{rows}?replce=true", json=[{"id": 3}]), 422, "replce"),
+            (client.put(f"{documents}?access=hr", json=[{"path": "c.md", "content": "c"}]), 422, "access"),
+            (client.put(f"{documents}/c.md?readers=hr", content=b"c"), 400, "readers"),
+            (client.delete(f"{documents}/b.md?dry_run=true"), 400, "dry_run"),
+            (client.request("DELETE", f"{rows}?dry_run=true", json=[{"id": 2}]), 400, "dry_run"),
+            (client.put(f"{documents}/c.md", content=b'{"content": "c"}'), 400, "application/json"),
         ]:
             assert (reply.status_code, remedy in reply.json()["error"]) == (status, True), reply.text
         assert stored() == {
@@ -253,7 +343,8 @@ def test_an_agent_reads_one_tenant_on_standard_input(loaded):
             tool["name"] for tool in ask("tools/list")["tools"] if tool["annotations"]["readOnlyHint"]
         }
         assert read_only == {"search", "read", "history", "find_change", "diff", "neighbors"}
-        hits = call("search", query="refunds", mode="lexical", as_of="2020-06-01", tenant="other")["result"]
+        hits = call("search", query="refunds", mode="lexical", as_of="2020-06-01")["result"]
+        assert ask("tools/call", name="search", arguments={"query": "refunds", "tenant": "other"})["isError"]
         assert [hit["record_id"] for hit in hits] == ["doc_refunds_v1"]
         assert (
             call("history", logical_id="secret")["total"] == call("history", logical_id="pay")["total"] == 0

@@ -23,12 +23,14 @@ def bearer(*arguments, **claims):
 
 
 @contextmanager
-def serving(project, secret=None, **variables):
+def serving(project, secret=None, *flags, **variables):
     """Gives a client. The server must stop cleanly, and must have logged no traceback."""
     log = project.folder / "serve.log"
     environment = os.environ | variables | ({"RAG_ASSETS_JWT_SECRET": secret} if secret else {})
     with log.open("w") as output:
-        server = subprocess.Popen(project.command("serve", "--port", 0), env=environment, stderr=output)
+        server = subprocess.Popen(
+            project.command("serve", "--port", 0, *flags), env=environment, stderr=output
+        )
     try:
         wait_for(lambda: "Serving at" in log.read_text() or server.poll() is not None)
         address = re.search(r"http://[\d.]+:\d+", log.read_text())

@@ -6,7 +6,7 @@ export async function get(url) {
   const body = await reply.json();
   if (!reply.ok) throw Object.assign(new Error(body.error), { status: reply.status });
   const next = reply.headers.get("Link")?.match(/<(.*)>/)[1];
-  return { body, next: next && new URL(next, reply.url) };
+  return { body, headers: reply.headers, next: next && new URL(next, reply.url) };
 }
 
 export function ask(state, route, parameters) {

@@ -5,6 +5,10 @@ import { element, note, problem, time } from "./elements.js";
 import { NO_RECORD, recordView } from "./record.js";
 import { currentState, link, urlOf } from "./state.js";
 
+const DEGRADED = {
+  keywords_only: "The question could not be embedded, so this search was by keywords alone.",
+  not_reranked: "The reranker failed, so these hits are not reranked.",
+};
 const byId = (id) => document.getElementById(id);
 const form = byId("question");
 const fields = [...form.elements].filter((field) => field.name);
@@ -18,8 +22,11 @@ async function hitsView(state) {
   const key = urlOf({ ...state, ...NO_RECORD });
   const { q, mode, as_of, known_at } = state;
   if (lastSearch.key !== key) lastSearch = { key, reply: ask(state, "search", { q, mode, as_of, known_at, k: 20 }) };
-  const hits = (await lastSearch.reply).body.map((hit) => element("li", {}, hitCard(hit, state)));
-  return [hits.length ? element("ol", {}, hits) : note("No hits for this viewer at this date.")];
+  const { body, headers } = await lastSearch.reply;
+  const degraded = headers.get("Search-Degraded")?.split(", ") ?? [];
+  const warnings = degraded.map((name) => problem({ message: DEGRADED[name] }));
+  const hits = body.map((hit) => element("li", {}, hitCard(hit, state)));
+  return [...warnings, hits.length ? element("ol", {}, hits) : note("No hits for this viewer at this date.")];
 }
 
 function hitCard(hit, state) {

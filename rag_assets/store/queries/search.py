@@ -28,7 +28,7 @@ def search(
     as_of: datetime | None,
     known_at: datetime | None,
     tags: list[str],
-    sources: list[str],
+    sources: list[str] | None,
     filter: dict[str, JsonValue],
     graph: bool,
     context: int,
