@@ -1,6 +1,6 @@
 """Makes the files that the upgrade test starts from. Run it with the released code installed:
 
-python -m tests.upgrade.record_release release_1
+python -m tests.upgrade.record_release 1
 """
 
 import gzip
@@ -8,15 +8,17 @@ import json
 import subprocess
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 from rag_assets import KnowledgeBase
 from tests.support.embedding_service import EmbeddingService
 from tests.support.project import CLI, administer, with_parts
-from tests.upgrade import scenario
 
 
-def record(name, folder, service, pg_dump="pg_dump"):
+def record(release, folder, service, pg_dump="pg_dump"):
+    scenario, name = import_module(f"tests.upgrade.scenario_{release}"), f"release_{release}"
+
     def cli(*arguments):
         return subprocess.run(
             [CLI, *arguments], cwd=folder, check=True, stdout=subprocess.PIPE, text=True
@@ -33,11 +35,13 @@ def record(name, folder, service, pg_dump="pg_dump"):
             "CREATE EXTENSION vector WITH SCHEMA extensions",
         )
         url = with_parts(admin, user="keeper", password="x", database="recorded")
-        scenario.write_config(folder, url, service.base_url)
+        config = {"database_url": url, "embedding": scenario.EMBEDDING | {"base_url": service.base_url}}
         for day in scenario.STEPS:
+            (folder / "rag_assets.yaml").write_text(json.dumps(config | {"tenants": scenario.tenants(day)}))
             scenario.write_step(folder, day)
             cli("sync", "--at", day)
-        cli("erase", "salaries", "--tenant", "acme", "--suppress", "--yes")
+            with KnowledgeBase.from_config(folder / "rag_assets.yaml") as kb:
+                scenario.after_step(kb, day)
         cli("db", "grant-reader", "reader")
         with KnowledgeBase.from_config(folder / "rag_assets.yaml") as kb:
             seen = scenario.read_everything(kb)

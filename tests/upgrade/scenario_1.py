@@ -1,6 +1,5 @@
-"""The sources, edits and readings that both sides of the upgrade test share. It runs on release 1 too."""
+"""The sources, edits and readings of release 1's recorded database. This file also runs on that release."""
 
-import json
 import sqlite3
 from contextlib import closing
 
@@ -65,22 +64,26 @@ STEPS = {
 }
 
 
-def write_config(folder, database_url, base_url):
-    config = {
-        "database_url": database_url,
-        "embedding": EMBEDDING | {"base_url": base_url},
-        "tenants": TENANTS,
-    }
-    (folder / "rag_assets.yaml").write_text(json.dumps(config))
+def tenants(day=None):
+    return TENANTS
+
+
+def write_files(folder, files):
+    for path, text in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).unlink() if text is None else (folder / path).write_text(text, encoding="utf-8")
 
 
 def write_step(folder, day):
-    for path, text in STEPS[day].items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).unlink() if text is None else (folder / path).write_text(text, encoding="utf-8")
+    write_files(folder, STEPS[day])
     with closing(sqlite3.connect(folder / "tickets.db")) as tickets, tickets:
         tickets.execute("CREATE TABLE IF NOT EXISTS tickets (id int, opened text)")
         tickets.execute("INSERT INTO tickets SELECT count(*) + 1, ? FROM tickets", [day])
+
+
+def after_step(kb, day):
+    if day == max(STEPS):
+        kb.erase("salaries", "acme", suppress=True)
 
 
 def read_everything(kb):

@@ -1,46 +1,22 @@
-"""Opens a database that release 1 wrote: history, two tenants, a tombstone, a reader and Dagster's tables."""
+"""Opens databases that earlier releases wrote: history, several tenants, a tombstone, a reader and Dagster's tables."""
 
-import gzip
 import hashlib
-import json
-import subprocess
-from contextlib import closing
 from pathlib import Path
 
 import psycopg
 import pytest
 
 from rag_assets import KnowledgeBase
-from rag_assets.store.embedded import programs
-from tests.support.embedding_service import EmbeddingService
+from rag_assets.store.migrations import migration_files
 from tests.support.grants import create_role, default_grants, privileges
-from tests.support.project import FEEDBACK, Project, administer, with_parts
-from tests.upgrade import scenario
+from tests.support.project import FEEDBACK, administer
 
-HERE = Path(__file__).parent
-RELEASED_MIGRATIONS = "8a1512ed506bcf3ac5bca04adf3853240c743d3d4eca4c4e8945a99b12866401"
-
-
-@pytest.fixture
-def upgraded(admin_url, new_database, tmp_path):
-    url = new_database("template0")
-    subprocess.run(
-        [programs.postgres_bin() / "psql", "-qv", "ON_ERROR_STOP=1", with_parts(admin_url, database=url.split("/")[-1])],
-        input=gzip.decompress((HERE / "release_1.sql.gz").read_bytes()),
-        stdout=subprocess.DEVNULL,
-        check=True,
-    )  # fmt: skip
-    with EmbeddingService() as service, closing(Project(tmp_path, url, service)) as project:
-        for day in scenario.STEPS:
-            scenario.write_step(tmp_path, day)
-        project.config["tenants"] = {}
-        project.configure(embedding=scenario.EMBEDDING, tenants=scenario.TENANTS)
-        # The stand-in service listens on another port than it did for release 1.
-        project.sql(
-            "UPDATE rag.models SET settings = jsonb_set(settings, '{base_url}', to_jsonb(%s::text))",
-            service.base_url,
-        )
-        yield project
+only_release_1 = pytest.mark.parametrize("release", [1])
+# By the last migration of each release: the checksum of all up to it.
+RELEASED_MIGRATIONS = {
+    6: "8a1512ed506bcf3ac5bca04adf3853240c743d3d4eca4c4e8945a99b12866401",
+    60: "55f2160aab39ea099d3a37318c16a0f1c300fdbed2ad5fd552bfd57ad04c3ac4",
+}
 
 
 def without_new_fields(old, new):
@@ -51,13 +27,13 @@ def without_new_fields(old, new):
     return new
 
 
-def test_released_migrations_are_never_edited():
-    files = sorted((HERE.parents[1] / "sql/migrations").glob("000[1-6]_*.sql"))
-    assert hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest() == RELEASED_MIGRATIONS
+@pytest.mark.parametrize("last", RELEASED_MIGRATIONS)
+def test_released_migrations_are_never_edited(last):
+    files = [file for file in migration_files() if int(file.name[:4]) <= last]
+    assert hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest() == RELEASED_MIGRATIONS[last]
 
 
-def test_everything_reads_the_same_and_nothing_is_embedded_again(upgraded):
-    before = json.loads(gzip.decompress((HERE / "release_1.json.gz").read_bytes()))
+def test_everything_reads_the_same_and_nothing_is_embedded_again(upgraded, scenario, before):
     assert without_new_fields(before, scenario.read_everything(upgraded.kb)) == before
     assert upgraded.kb.verify().violations == []
 
@@ -102,6 +78,7 @@ def test_a_reader_that_was_granted_before_still_reads(upgraded, reader_url):
             assert connection.execute(f"SELECT DISTINCT tenant_id FROM {table}").fetchall() == [(tenant_id,)]
 
 
+@only_release_1
 def test_a_hosts_default_grants_are_taken_back_and_deliberate_ones_stay(upgraded, admin_url):
     for role in ("anon", "loader"):
         create_role(admin_url, role)
@@ -123,6 +100,7 @@ def test_a_hosts_default_grants_are_taken_back_and_deliberate_ones_stay(upgraded
     assert ("rag.tenants", "SELECT") not in held  # only some of its columns
 
 
+@only_release_1
 def test_the_feed_starts_with_the_present(upgraded):
     feed = {(event.logical_id, event.version, event.change) for event in upgraded.kb.changes("acme")}
     assert feed == {(record.logical_id, record.version, "added") for record in upgraded.kb.records("acme")}
