@@ -3,14 +3,16 @@
 Dagster shows a check's latest result, so one about a single tenant would hide another tenant's failure.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import dagster as dg
 
-from rag_assets.orchestration.metadata import Metadata, table
+from rag_assets.orchestration.metadata import Metadata, table, where_to_look
 from rag_assets.orchestration.names import Names
-from rag_assets.pipeline.run import Run
+from rag_assets.pipeline.masking import masked
+from rag_assets.pipeline.run import ROWS_SHOWN, Run
 from rag_assets.pipeline.stage import CheckResult
 from rag_assets.pipeline.stages import STAGES
 from rag_assets.store.database import Database
@@ -18,6 +20,8 @@ from rag_assets.store.queries import checks
 
 CHECKS = {check.name: (stage, check) for stage in STAGES for check in STAGES.load(stage).checks}
 TENANTS_NAMED = 10
+# No erasure reaches Dagster's tables, so any other column, such as an id or a path, stays out of them.
+COLUMNS_SHOWN = {"source", "reason", "problem", "note"}
 
 
 def check_specs(names: Names) -> list[dg.AssetCheckSpec]:
@@ -35,7 +39,9 @@ def report_checks(
     db: Database, names: Names, selected: Collection[str], results: Mapping[str, CheckResult]
 ) -> Iterator[dg.AssetCheckEvaluation]:
     """Stores the `results` of `db`'s tenant. Runs take turns, so the last report is also the most recent."""
-    failed = {name: asdict(result) for name, result in results.items() if not result.passed}
+    failed = {
+        name: asdict(_naming_no_record(result)) for name, result in results.items() if not result.passed
+    }
     with db.transaction():
         checks.lock_checks(db)
         checks.save_failed_checks(db, evaluated=list(results), failed=failed)
@@ -43,6 +49,19 @@ def report_checks(
         for name in sorted(selected):
             failing = {row.tenant: CheckResult(**row.result) for row in stored if row.name == name}
             yield _evaluation(names, name, failing, results.get(name))
+
+
+def _naming_no_record(result: CheckResult) -> CheckResult:
+    """Examples that then look the same become one, with their count."""
+    shown = [at for at, column in enumerate(result.columns) if column in COLUMNS_SHOWN]
+    counted = Counter(
+        tuple(masked(example[at] or "") for at in shown) for example in result.examples if shown
+    )
+    return replace(
+        result,
+        columns=[*(result.columns[at] for at in shown), "count"],
+        examples=[(*cells, str(count)) for cells, count in counted.most_common(ROWS_SHOWN)],
+    )
 
 
 def _evaluation(
@@ -65,6 +84,8 @@ def _evaluation(
         total = sum(int(next(iter(result.figures.values()))) for result in results)
         heading = "what failed" if "failures" in metadata else "examples"
         metadata[heading] = table(["tenant", *results[0].columns], rows, total)
+    if failing:
+        metadata["details"] = where_to_look(results[0].command, *failing)
     named = ", ".join(list(failing)[:TENANTS_NAMED]) + ", …" * (len(failing) > TENANTS_NAMED)
     return dg.AssetCheckEvaluation(
         names.key(stage),

@@ -12,7 +12,8 @@ from dagster._core.remote_origin import (
     RemoteRepositoryOrigin,
 )
 
-from rag_assets.orchestration.assets import build_assets, build_job
+from rag_assets.orchestration.assets import Events, Step, SyncConfig, build_assets, build_job
+from rag_assets.orchestration.errors import as_failure
 from rag_assets.orchestration.instance import open_instance
 from rag_assets.orchestration.names import PARTITION_TAG, Names
 from rag_assets.orchestration.outline import outline_of
@@ -27,7 +28,13 @@ REPOSITORY = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("rag_assets"), 
 def execute(run: Run) -> None:
     """`run` keeps the tenant's lock, and the scan that it has already made."""
     names, outline, tenant = Names(), outline_of(run.project), run.tenant.name
-    assets = build_assets(run.deployment.config_path, names, outline, lambda step, config: step.sync(run))
+    errors: list[Exception] = []
+
+    def sync(step: Step, config: SyncConfig) -> Events:
+        with as_failure(tenant, errors.append):
+            yield from step.sync(run)
+
+    assets = build_assets(run.deployment.config_path, names, outline, sync)
     job = dg.Definitions(assets=[assets], jobs=[build_job(names, assets)]).resolve_job_def(names.job)
     with open_instance(run.deployment) as instance:
         instance.add_dynamic_partitions(str(names.tenants.name), [tenant])
@@ -46,3 +53,5 @@ def execute(run: Run) -> None:
                 execute_run(InMemoryJob(job), dagster_run, instance, raise_on_error=True)
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None
+    if errors:
+        raise errors[0]

@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import dagster as dg
-
 from rag_assets.config.base import NAME
 from rag_assets.config.settings import Tenant
 from rag_assets.config.tenants import BrokenTenant
 from rag_assets.deployment import Deployment
-from rag_assets.errors import RagAssetsError
+from rag_assets.errors import UsageError
 from rag_assets.orchestration.assets import Events, Step, SyncConfig
 from rag_assets.orchestration.checks import CHECKS
+from rag_assets.orchestration.errors import as_failure
 from rag_assets.orchestration.names import SETTINGS
 from rag_assets.orchestration.outline import schedule_mistake
 from rag_assets.orchestration.runs import tagged_as_holder
@@ -26,12 +25,12 @@ MISTAKES_SHOWN = 5
 
 def execute(config_path: Path, step: Step, config: SyncConfig) -> Events:
     partition = step.context.partition_key
-    try:
+    with as_failure(partition):
         deployment = Deployment(config_path)
         if partition == SETTINGS:
             yield from _repeat_checks(deployment, step)
             if mistake := settings_mistake(deployment, deployment.tenants(poll=True)):
-                raise RagAssetsError(mistake)
+                raise UsageError(mistake)
         elif (tenant := deployment.find(partition)) is None:
             yield from _note_departure(deployment, step)
         elif isinstance(tenant, BrokenTenant):
@@ -42,8 +41,6 @@ def execute(config_path: Path, step: Step, config: SyncConfig) -> Events:
             options = Options(None, config.allow_mass_delete, config.scan, time_slice)
             with open_run(deployment, tenant, options) as run, tagged_as_holder(step.context, step.names):
                 yield from step.sync(run)
-    except RagAssetsError as error:
-        raise dg.Failure(f"{partition}: {error}", allow_retries=False) from None
 
 
 def settings_mistake(deployment: Deployment, found: Mapping[str, Tenant | BrokenTenant]) -> str | None:

@@ -14,6 +14,7 @@ from rag_assets.deployment import Deployment
 from rag_assets.digests import digest
 from rag_assets.errors import RagAssetsError
 from rag_assets.orchestration.checks import CHECKS, report_checks
+from rag_assets.orchestration.errors import described, frames_of
 from rag_assets.orchestration.launched import settings_mistake
 from rag_assets.orchestration.metadata import report_metadata
 from rag_assets.orchestration.names import PARTITION_TAG, SETTINGS, Names
@@ -86,7 +87,7 @@ class Tick:
                 self._look_at_all(deployment, db)
         except RagAssetsError as error:
             self._partitions = self._known | self._due | {SETTINGS}
-            self._note_problem(SETTINGS, str(error))
+            self._note_problem(SETTINGS, described(error))
         problems = [f"{name}: {problem}" for name, problem in self._problems.items()]
         for name in self._due.intersection(self._problems):
             self._context.log.warning("%s: %s", name, self._problems[name])
@@ -145,11 +146,10 @@ class Tick:
                 break
             try:
                 self._look_at(deployment, tenants[name], db.for_tenant(tenants[name].id), name in in_flight)
-            except RagAssetsError as error:
-                self._note_problem(name, str(error))
             except Exception as error:
-                self._context.log.exception("Looking at %s failed.", name)
-                self._note_problem(name, f"An unexpected {type(error).__name__} is in the tick's log.")
+                self._note_problem(name, described(error))
+                if not isinstance(error, RagAssetsError):
+                    self._context.log.error("Looking at %s failed here:\n%s", name, frames_of(error))
             self._cursor.last_tenant = name
 
     def _follow_upstream_assets(self, tenants: dict[str, Tenant]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rag_assets.models import Failure
-from rag_assets.pipeline.run import ROWS_SHOWN, Run
+from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.stage import CheckResult
 from rag_assets.store.queries import mentions, verify
 from rag_assets.store.queries.verify import Problem
@@ -22,12 +22,12 @@ def records_to_check(run: Run) -> list[str] | None:
 
 
 def no_problems(problems: Sequence[Problem]) -> CheckResult:
-    return CheckResult(not problems, {"problems": len(problems)}, Problem._fields, problems[:ROWS_SHOWN])
+    return CheckResult(not problems, {"problems": len(problems)}, Problem._fields, problems, "verify")
 
 
 def no_failures(failures: Sequence[Failure]) -> CheckResult:
-    examples = [(failure.source, failure.path, failure.reason) for failure in failures[:ROWS_SHOWN]]
-    return CheckResult(not failures, {"failures": len(failures)}, ("source", "path", "reason"), examples)
+    examples = [(failure.source, failure.reason) for failure in failures]
+    return CheckResult(not failures, {"failures": len(failures)}, ("source", "reason"), examples)
 
 
 def left_sources(run: Run) -> list[str]:

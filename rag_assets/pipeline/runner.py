@@ -1,13 +1,16 @@
 """Takes a run through the stages, and reports on each."""
 
 import time
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from itertools import groupby
+from typing import NamedTuple
 
 from rag_assets.digests import digest
 from rag_assets.models import Failure, Model
-from rag_assets.pipeline.run import ROWS_SHOWN, Run, ShownChange
+from rag_assets.pipeline.masking import masked
+from rag_assets.pipeline.run import ROWS_SHOWN, Run
 from rag_assets.pipeline.stage import Stage
 from rag_assets.pipeline.stages import STAGES, stages_of
 
@@ -15,16 +18,27 @@ from rag_assets.pipeline.stages import STAGES, stages_of
 MOST_ROUNDS = 5
 
 
+class Cause(NamedTuple):
+    """Failures of one source that have the same reason, once what it quotes is masked."""
+
+    source: str
+    reason: str
+    failures: int
+
+
 class StageReport(Model):
-    """`outages` stop a whole source or the model, not one file, and so fail a Dagster run."""
+    """It goes to Dagster, where no erasure reaches, so it holds no record's id, path or values.
+
+    `outages` stop a whole source or the model, not one file, and so fail a Dagster run.
+    """
 
     materialized: bool
     rows: int
     counts: dict[str, int]
     facts: dict[str, str]
-    changes: list[ShownChange]
-    failures: list[Failure]
-    outages: list[Failure]
+    feed_start: int
+    failures: list[Cause]
+    outages: list[Cause]
     seconds: float
     data_version: str
     run_id: str
@@ -70,13 +84,18 @@ def stage_report(run: Run, name: str) -> StageReport:
         rows=summary.rows,
         counts={**summary.counts, **tally.counts, "failures": len(summary.failures)},
         facts=dict(summary.facts),
-        changes=tally.changes[:ROWS_SHOWN],
-        failures=list(summary.failures[:ROWS_SHOWN]),
-        outages=[failure for failure in summary.failures if not failure.path][:ROWS_SHOWN],
+        feed_start=run.feed_start,
+        failures=causes(summary.failures),
+        outages=causes(failure for failure in summary.failures if not failure.path),
         seconds=round(tally.seconds, 3),
         data_version=digest(name, summary.state)[:16],
         run_id=run.id,
     )
+
+
+def causes(failures: Iterable[Failure]) -> list[Cause]:
+    counted = Counter((failure.source, masked(failure.reason)) for failure in failures)
+    return [Cause(*cause, count) for cause, count in counted.most_common(ROWS_SHOWN)]
 
 
 def _stage(run: Run, name: str) -> Stage:

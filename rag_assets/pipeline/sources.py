@@ -6,8 +6,8 @@ from collections import defaultdict
 from rag_assets.config.sources import Source
 from rag_assets.digests import digest
 from rag_assets.pipeline.failures import failures_of
-from rag_assets.pipeline.run import ROWS_SHOWN, Run
-from rag_assets.pipeline.runner import StageReport
+from rag_assets.pipeline.run import Run
+from rag_assets.pipeline.runner import StageReport, causes
 from rag_assets.store.queries import items
 
 
@@ -36,9 +36,9 @@ def source_reports(run: Run) -> dict[str, StageReport]:
                 "failures": len(failures),
             },
             facts={"location": ", ".join(map(location_of, sources))},
-            changes=[],
-            failures=failures[:ROWS_SHOWN],
-            outages=[failure for failure in failures if not failure.path][:ROWS_SHOWN],
+            feed_start=run.feed_start,
+            failures=causes(failures),
+            outages=causes(failure for failure in failures if not failure.path),
             seconds=0,
             data_version=digest(asset, [state.revision for state in states])[:16],
             run_id=run.id,

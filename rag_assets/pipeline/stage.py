@@ -16,7 +16,7 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Summary:
-    """How a stage's result stands after its work. It goes to Dagster, so it holds no document's text.
+    """How a stage's result stands after its work. It goes to Dagster, so its `facts` hold nothing of a record.
 
     `state` is any JSON that changes exactly when the result does. `rows` is the result's size.
     """
@@ -31,12 +31,13 @@ class Summary:
 
 @dataclass(frozen=True)
 class CheckResult:
-    """`examples` are rows under `columns`: the first few of as many as the first of `figures` counts."""
+    """`examples` are rows under `columns`, for what the first of `figures` counts. `command` names the records."""
 
     passed: bool
     figures: Mapping[str, float]
     columns: Sequence[str] = ()
     examples: Sequence[Sequence[str | None]] = ()
+    command: str = "status"
 
 
 class Check(NamedTuple):

@@ -25,10 +25,7 @@ def test_a_run_materialises_every_asset_with_counts_and_data_versions(project, d
     first, again = materialized(result := daemon.run("acme")), materialized(daemon.run("acme"))
     assert list(first) == ["docs", *STAGES] and len(result.get_asset_check_evaluations()) == len(CHECKS)
     assert not failed_checks(result)
-    changes = first["document_records"].metadata["what changed"].records
-    assert [record.data for record in changes] == [
-        {"source": "docs", "path": "a.md", "logical_id": "a", "change": "added"}
-    ]
+    assert first["document_records"].metadata["added"].value == 1
     assert first["embeddings"].metadata["embedded_characters"].value == len("# Rota\n\nThe pager is amber.")
     assert project.kb.lineage(project.kb.search("pager")[0].chunk_id).run_id == result.run_id
     rows = {
@@ -47,6 +44,10 @@ def test_a_run_materialises_every_asset_with_counts_and_data_versions(project, d
         {name: run[name].tags["dagster/data_version"] for name in STAGES} for run in (first, again, edited)
     ]
     assert versions[0] == versions[1]
+    command = edited["document_records"].metadata["what changed"].value.partition("rag-assets ")[2]
+    assert [(event["logical_id"], event["change"]) for event in project.json(*command.split())] == [
+        ("a", "changed")
+    ]
     changed = {name for name in STAGES if versions[2][name] != versions[0][name]}
     assert changed >= {"raw_sources", "document_records", "chunks", "embeddings", "served_chunks"}
     assert changed.isdisjoint({"structured_records", "graph_nodes", "served_model"})
@@ -94,11 +95,12 @@ def test_an_outage_fails_the_run_and_leaves_embeddings_unmaterialised(project, d
     assert failed_checks(result).keys() == {"all_embedded", "lag_within_limit"}
 
 
-def test_a_long_table_of_changes_says_that_it_is_cut(project, daemon):
-    for number in range(59):
-        project.write(f"docs/{number}.md", f"Gate {number}.")
-    heading, *rows = rows_of(materialized(daemon.run("acme"))["document_records"], "what changed")
-    assert (heading["source"], len(rows)) == ("The first 50 of 60:", 50)
+def test_a_long_table_of_failures_says_that_it_is_cut(project, daemon):
+    project.write("gates.csv", "id,name\n1,North\n" + ",South\n" * 60)
+    gates = {"name": "gates", "kind": "table", "path": "gates.csv", "entity_type": "gate", "key": "id"}
+    project.tenant("acme", gates | {"settle": 0})
+    heading, *rows = rows_of(materialized(daemon.run("acme"))["structured_records"], "what failed")
+    assert (heading["tenant"], len(rows)) == ("The first 50 of 60:", 50)
 
 
 def test_the_schedule_asks_for_a_full_sync_of_each_tenant(project, daemon):

@@ -1,0 +1,35 @@
+"""What Dagster is told of an error. It stores a message for good, so that must not quote a record."""
+
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import dagster as dg
+
+from rag_assets.errors import RagAssetsError, UsageError
+from rag_assets.pipeline.masking import masked
+
+
+@contextmanager
+def as_failure(partition: str, keep: Callable[[Exception], None] = lambda error: None) -> Iterator[None]:
+    """`keep` is given the error as it was raised."""
+    try:
+        yield
+    except dg.Failure:
+        raise
+    except Exception as error:
+        keep(error)
+        where = {} if isinstance(error, RagAssetsError) else {"raised at": frames_of(error)}
+        raise dg.Failure(f"{partition}: {described(error)}", where, allow_retries=False) from None
+
+
+def described(error: Exception) -> str:
+    if isinstance(error, UsageError):
+        return str(error)  # It quotes only the settings.
+    if isinstance(error, RagAssetsError):
+        return masked(str(error))
+    return f"An unexpected {type(error).__name__} stopped the sync. `rag-assets sync` prints its message."
+
+
+def frames_of(error: Exception) -> str:
+    return "".join(traceback.format_tb(error.__traceback__))
