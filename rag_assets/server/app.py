@@ -99,7 +99,7 @@ def build_app(kb: KnowledgeBase, tokens: Tokens | None, show_all: bool = False) 
     async def answer_error(_: Request, error: Exception) -> Response:
         return error_response(error)
 
-    for kind in (HTTPException, RequestValidationError, RagAssetsError, Exception):
+    for kind in (HTTPException, RequestValidationError, RagAssetsError, RecursionError, Exception):
         app.add_exception_handler(kind, answer_error)
     app.add_middleware(Gate, kb, tokens, show_all)
     app.add_middleware(Metrics, registry)

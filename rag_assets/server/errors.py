@@ -31,6 +31,8 @@ def error_response(error: Exception) -> Response:
 def explain(error: Exception) -> tuple[int, str]:
     """A caller learns nothing of other tenants, or of the server's own addresses. The log has the rest."""
     match error:
+        case RecursionError() | HTTPException(__cause__=RecursionError()):
+            return 400, "The request's JSON is nested too deeply. Flatten it. Nothing was stored."
         case HTTPException(status_code=404 | 405):
             return error.status_code, f"{error.detail}. {ROUTES}"
         case HTTPException():

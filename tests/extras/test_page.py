@@ -88,6 +88,24 @@ def test_an_answer_can_be_explained_by_keyboard_and_shared_by_its_url(project, p
         assert all(url.startswith(str(client.base_url)) for url in requests)
 
 
+def test_with_no_secret_it_shows_the_named_viewer_and_says_when_a_model_failed(project, page):
+    project.tenant("acme", DOCS | {"access": ["hr"]})
+    project.write("docs/pay.md", "# Pay\n\nPay rises in May.")
+    project.sync()
+    with serving(project) as client:
+        page.goto(str(client.base_url.join("/?q=pay")))
+        expect(page.get_by_role("region", name="Hits")).to_contain_text("No hits")
+        page.get_by_label("Principals").fill("hr")
+        page.keyboard.press("Enter")
+        page.locator(".hit").click()
+        expect(page.get_by_role("heading", level=2)).to_have_text("Pay")
+        expect(page.get_by_role("alert")).to_have_count(0)
+        project.service.fail(401)
+        page.get_by_label("Question").fill("moon")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("by keywords alone")
+
+
 def test_it_shows_what_the_viewer_may_see_and_text_stays_text(project, page):
     project.tenant("acme", DOCS | {"access": ["hr"]})
     for ending in ["May", "June"]:
@@ -103,6 +121,13 @@ def test_it_shows_what_the_viewer_may_see_and_text_stays_text(project, page):
         expect(page.get_by_role("heading", level=2)).to_have_text(MARKUP)
         expect(page.locator("td.added")).to_contain_text(MARKUP)
         assert page.locator("img").count() == 0 and secret_token not in page.url
+        page.get_by_label("Token").fill(token(principals=["hr", "staff"], history=False))
+        page.get_by_label("Token").press("Enter")
+        expect(page.get_by_role("heading", level=2)).to_have_count(0)
+        page.locator(".hit").click()
+        expect(page.locator("pre")).to_contain_text("June")
+        expect(page.locator(".version")).to_have_count(1)
+        expect(page.get_by_role("alert")).to_have_count(0)
         for viewer in ["principals=staff", "anonymous=on"]:
             page.goto(str(client.base_url.join(f"/?tenant=acme&q=pay&id=pay&{viewer}")))
             expect(page.get_by_role("region", name="Record")).to_contain_text("sees no record")
