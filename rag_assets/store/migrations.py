@@ -1,4 +1,8 @@
-"""Brings a database up to this release's schema, in one transaction and under a lock."""
+"""Brings a database up to this release's schema, in one transaction and under a lock.
+
+A new database is made from `sql/schema/`. In an older one, migrations change the tables and their data. What holds no
+data (functions, views, triggers and policies) is then applied again from `sql/schema/`.
+"""
 
 import re
 from pathlib import Path
@@ -34,16 +38,17 @@ def migrate(db: Database) -> list[str]:
         database.lift_time_limits(db, for_transaction=True)
         database.lock_migrations(db)
         existing = set(grants.list_objects(db))
-        if not database.schema_is_installed(db):
+        if is_new := not database.schema_is_installed(db):
             _prepare_server(db)
             database.start_migration_log(db)
-        pending = _pending(db)
+        if not (pending := _pending(db)):
+            return []
         database.use_migration_search_path(db)
-        for file in pending:
+        tables = _schema_files("base", "tables") if is_new else [*pending, *_schema_files("base")]
+        for file in [*tables, *_schema_files("logic")]:
             db.connection.execute(file.read_bytes())
-            database.log_migration(db, version=_number(file))
-        if pending:
-            grants.secure_new_objects(db, objects=list(set(grants.list_objects(db)) - existing))
+        database.log_migrations(db, versions=list(map(_number, pending)))
+        grants.secure_new_objects(db, objects=list(set(grants.list_objects(db)) - existing))
     return [file.stem for file in pending]
 
 
@@ -67,6 +72,10 @@ def _pending(db: Database) -> list[Path]:
             "Upgrade rag-assets."
         )
     return [file for file in files if _number(file) > version]
+
+
+def _schema_files(*folders: str) -> list[Path]:
+    return [file for folder in folders for file in sorted((BUNDLED / "sql/schema" / folder).glob("*.sql"))]
 
 
 def _number(file: Path) -> int:

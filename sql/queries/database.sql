@@ -43,8 +43,8 @@ RETURN (SELECT coalesce(max(version), 0) FROM rag.migrations);
 SELECT set_config('search_path', 'pg_catalog, ' || extnamespace::regnamespace::text || ', pg_temp', true)
 FROM pg_extension WHERE extname = 'vector';
 
--- name: log_migration
-INSERT INTO rag.migrations (version) VALUES (%(version)s);
+-- name: log_migrations
+INSERT INTO rag.migrations (version) SELECT unnest(%(versions)s::int[]);
 
 -- name: prepare_writer
 -- Statistics lag behind a load, and a nested loop chosen for "one row" can take hours. Without those, every

@@ -1,4 +1,4 @@
--- The tables under rag_chunks. Migration 0040 describes them.
+-- The tables under rag_chunks. sql/schema/logic/05_partitions.sql describes them.
 
 -- name: has_partition
 SELECT rag.is_attached(rag.partition_of(%(tenant)s));

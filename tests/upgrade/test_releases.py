@@ -1,12 +1,15 @@
 """Opens databases that earlier releases wrote: history, several tenants, a tombstone, a reader and Dagster's tables."""
 
 import hashlib
+import re
+import subprocess
 from pathlib import Path
 
 import psycopg
 import pytest
 
 from rag_assets import KnowledgeBase
+from rag_assets.store.embedded import programs
 from rag_assets.store.migrations import migration_files
 from tests.support.grants import create_role, default_grants, privileges
 from tests.support.project import FEEDBACK, administer
@@ -31,6 +34,23 @@ def without_new_fields(old, new):
 def test_released_migrations_are_never_edited(last):
     files = [file for file in migration_files() if int(file.name[:4]) <= last]
     assert hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest() == RELEASED_MIGRATIONS[last]
+
+
+def declarations(url):
+    """Apart from the served model's tables and size, and the names that Postgres 18 makes up for NOT NULL."""
+    options = [
+        "--schema-only",
+        "--no-privileges",
+        "--exclude-table=rag.served_*",
+        "--exclude-schema=rag_dagster",
+    ]
+    dump = subprocess.check_output([programs.postgres_bin() / "pg_dump", *options, url], text=True)
+    return re.sub(r"(?m)^\\.*|(?<=vector)\(16\)|CONSTRAINT \w+_not_null ", "", dump).splitlines()
+
+
+def test_an_upgraded_database_has_the_schema_of_a_new_one(upgraded, new_database):
+    upgraded.run("db", "migrate")
+    assert declarations(upgraded.url) == declarations(new_database())
 
 
 def test_everything_reads_the_same_and_nothing_is_embedded_again(upgraded, scenario, before):

@@ -12,7 +12,7 @@ from rag_assets.models import ChangeEvent
 from rag_assets.pipeline.paging import pages
 from rag_assets.plugins import TargetBatch, TargetChunk, TargetRecord
 from rag_assets.store.database import Database
-from rag_assets.store.queries import targets, vectors
+from rag_assets.store.queries import outgoing, targets, vectors
 from rag_assets.store.queries.targets import Position
 from rag_assets.targets import TARGETS
 from rag_assets.targets.base import Owner
@@ -180,7 +180,7 @@ class Follower:
         withheld = set[str]()
         if not self._settings.include_restricted:
             withheld.update(
-                targets.restricted_among(db, ids=wanted, entries=[event.sequence for event in events])
+                outgoing.restricted_among(db, ids=wanted, entries=[event.sequence for event in events])
             )
         counts = (
             {row.logical_id: row for row in targets.chunk_counts(db, ids=wanted)}
@@ -200,11 +200,11 @@ class Follower:
             allowed = [id for id in page if id not in withheld]
             if target.takes_records and with_records:
                 records = dict.fromkeys(page) | {
-                    r.logical_id: r for r in targets.open_records(db, ids=allowed)
+                    r.logical_id: r for r in outgoing.open_records(db, ids=allowed)
                 }
             if target.takes_chunks:
                 chunks = {id: [] for id in page if id not in later}
-                for chunk in targets.served_chunks(db, ids=[id for id in allowed if id in sizes]):
+                for chunk in outgoing.served_chunks(db, ids=[id for id in allowed if id in sizes]):
                     chunks[chunk.logical_id].append(chunk)
             yield (
                 TargetBatch(target.owner.tenant, target.owner.tenant_id, records=records, chunks=chunks),

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from rag_assets.models import ChangeEvent
-from rag_assets.plugins import TargetChunk, TargetRecord
 from rag_assets.store.database import Database
 from rag_assets.store.queries import Rows, query
 
@@ -65,18 +64,6 @@ def publications_after(db: Database, *, after: int, limit: int | None) -> list[P
 
 @query
 def chunk_counts(db: Database, *, ids: list[str]) -> list[ChunkCount]: ...
-
-
-@query
-def restricted_among(db: Database, *, ids: list[str], entries: list[int]) -> list[str]: ...
-
-
-@query
-def open_records(db: Database, *, ids: list[str]) -> list[TargetRecord]: ...
-
-
-@query
-def served_chunks(db: Database, *, ids: list[str]) -> list[TargetChunk]: ...
 
 
 @query

@@ -1,0 +1,194 @@
+-- Keeps BM25's statistics in step with the chunks.
+
+-- A chunk that closes can bring its keywords along from rag_chunks, which is quicker than finding them again.
+CREATE OR REPLACE FUNCTION rag.index_closed_chunk() RETURNS trigger
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    NEW.content_tsv := rag.lexemes(NEW.language, NEW.content);
+    RETURN NEW;
+END $$;
+
+CREATE OR REPLACE TRIGGER index_closed_chunk BEFORE INSERT OR UPDATE ON rag.chunks
+FOR EACH ROW WHEN (NEW.valid_to IS NOT NULL AND NEW.content_tsv IS NULL) EXECUTE FUNCTION rag.index_closed_chunk();
+
+-- The trigger's arguments are what each changed row adds to the served and to the closed counts.
+CREATE OR REPLACE FUNCTION rag.count_terms() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    served_step int := TG_ARGV[0];
+    closed_step int := TG_ARGV[1];
+    batch record;
+    unused text[];
+BEGIN
+    FOR batch IN
+        SELECT tenant_id, count(*) AS chunks, sum(token_count) AS tokens FROM changed
+        WHERE logical_id IS NOT NULL AND content_tsv IS NOT NULL GROUP BY tenant_id
+    LOOP
+        UPDATE rag.tenants
+        SET served_chunks = served_chunks + served_step * batch.chunks,
+            served_tokens = served_tokens + served_step * batch.tokens,
+            closed_chunks = closed_chunks + closed_step * batch.chunks,
+            closed_tokens = closed_tokens + closed_step * batch.tokens
+        WHERE tenant_id = batch.tenant_id;
+        CONTINUE WHEN NOT FOUND;
+
+        WITH counted AS (
+            INSERT INTO rag.terms AS known (tenant_id, term, served, closed)
+            SELECT batch.tenant_id, term, served_step * count(*), closed_step * count(*)
+            FROM (SELECT unnest(tsvector_to_array(content_tsv)) COLLATE "C" AS term FROM changed
+                  WHERE logical_id IS NOT NULL AND tenant_id = batch.tenant_id) used
+            GROUP BY term
+            ON CONFLICT (tenant_id, term) DO UPDATE
+            SET served = known.served + excluded.served, closed = known.closed + excluded.closed
+            RETURNING term, served, closed
+        )
+        SELECT array_agg(term) INTO unused FROM counted WHERE served = 0 AND closed = 0;
+        DELETE FROM rag.terms WHERE tenant_id = batch.tenant_id AND term = ANY (unused);
+    END LOOP;
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER count_inserted AFTER INSERT ON public.rag_chunks
+REFERENCING NEW TABLE AS changed EXECUTE FUNCTION rag.count_terms(1, 0);
+CREATE OR REPLACE TRIGGER count_updated AFTER UPDATE ON public.rag_chunks
+REFERENCING NEW TABLE AS changed EXECUTE FUNCTION rag.count_terms(1, 0);
+CREATE OR REPLACE TRIGGER discount_updated AFTER UPDATE ON public.rag_chunks
+REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_terms('-1', 0);
+CREATE OR REPLACE TRIGGER discount_deleted AFTER DELETE ON public.rag_chunks
+REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_terms('-1', 0);
+
+CREATE OR REPLACE TRIGGER count_inserted AFTER INSERT ON rag.chunks
+REFERENCING NEW TABLE AS changed EXECUTE FUNCTION rag.count_terms(0, 1);
+CREATE OR REPLACE TRIGGER count_updated AFTER UPDATE ON rag.chunks
+REFERENCING NEW TABLE AS changed EXECUTE FUNCTION rag.count_terms(0, 1);
+CREATE OR REPLACE TRIGGER discount_updated AFTER UPDATE ON rag.chunks
+REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_terms(0, '-1');
+CREATE OR REPLACE TRIGGER discount_deleted AFTER DELETE ON rag.chunks
+REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_terms(0, '-1');
+
+CREATE OR REPLACE FUNCTION rag.list_id(principals text[]) RETURNS uuid
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN left(rag.digest(VARIADIC principals), 32)::uuid;
+
+DROP TYPE IF EXISTS rag.counted_chunk CASCADE;
+-- `served` and `closed` are what the chunk adds to each count.
+CREATE TYPE rag.counted_chunk AS (principals text[], content_tsv tsvector, token_count int, served int, closed int);
+
+CREATE OR REPLACE FUNCTION rag.count_restricted(tenant uuid, chunks rag.counted_chunk[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    emptied tid[];
+BEGIN
+    IF cardinality(chunks) = 0 OR NOT EXISTS (SELECT FROM rag.tenants WHERE tenant_id = tenant) THEN
+        RETURN;
+    END IF;
+    WITH counted AS (
+        INSERT INTO rag.access_lists AS known
+        SELECT tenant, rag.list_id(principals), sum(served), sum(served * token_count), sum(closed),
+               sum(closed * token_count), principals
+        FROM unnest(chunks) GROUP BY principals
+        ON CONFLICT (tenant_id, list_id) DO UPDATE
+        SET served_chunks = known.served_chunks + excluded.served_chunks,
+            served_tokens = known.served_tokens + excluded.served_tokens,
+            closed_chunks = known.closed_chunks + excluded.closed_chunks,
+            closed_tokens = known.closed_tokens + excluded.closed_tokens
+        RETURNING ctid, served_chunks, closed_chunks
+    )
+    SELECT array_agg(ctid) INTO emptied FROM counted WHERE served_chunks = 0 AND closed_chunks = 0;
+    DELETE FROM rag.access_lists WHERE ctid = ANY (emptied);
+
+    WITH counted AS (
+        INSERT INTO rag.restricted_terms AS known
+        SELECT tenant, list_id, sum(served), sum(closed), term
+        FROM (SELECT list_id, served, closed, unnest(tsvector_to_array(content_tsv)) COLLATE "C" AS term
+              FROM (SELECT *, rag.list_id(principals) FROM unnest(chunks) OFFSET 0) listed) used
+        GROUP BY term, list_id
+        ON CONFLICT (tenant_id, term, list_id) DO UPDATE
+        SET served = known.served + excluded.served, closed = known.closed + excluded.closed
+        RETURNING ctid, served, closed
+    )
+    SELECT array_agg(ctid) INTO emptied FROM counted WHERE served = 0 AND closed = 0;
+    DELETE FROM rag.restricted_terms WHERE ctid = ANY (emptied);
+END $$;
+
+-- Chunks came or went. The arguments are those of rag.count_terms.
+CREATE OR REPLACE FUNCTION rag.count_restricted_chunks() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    tenant uuid;
+BEGIN
+    FOR tenant IN SELECT DISTINCT tenant_id FROM changed LOOP
+        CONTINUE WHEN NOT EXISTS (SELECT FROM rag.access WHERE tenant_id = tenant);
+        PERFORM rag.count_restricted(tenant, ARRAY(
+            SELECT (principals, content_tsv, token_count, TG_ARGV[0]::int, TG_ARGV[1]::int)::rag.counted_chunk
+            FROM changed c, LATERAL (SELECT principals FROM rag.access
+                                     WHERE tenant_id = tenant AND logical_id = c.logical_id LIMIT 1) a
+            WHERE c.tenant_id = tenant AND content_tsv IS NOT NULL));
+    END LOOP;
+    RETURN NULL;
+END $$;
+
+-- Adds the chunks of some records to the counts of their lists, or with a `step` of -1 takes them out.
+CREATE OR REPLACE FUNCTION rag.count_restricted_records(records rag.access[], step int) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    page record;
+BEGIN
+    FOR page IN
+        SELECT tenant_id, array_agg(logical_id) AS ids, jsonb_object_agg(logical_id, principals::text) AS lists
+        FROM unnest(records) WITH ORDINALITY GROUP BY tenant_id, ordinality / 500
+    LOOP
+        PERFORM rag.count_restricted(page.tenant_id, ARRAY(
+            SELECT ((page.lists ->> logical_id)::text[], content_tsv, token_count, step, 0)::rag.counted_chunk
+            FROM public.rag_chunks WHERE tenant_id = page.tenant_id AND logical_id = ANY (page.ids)
+            UNION ALL
+            SELECT ((page.lists ->> logical_id)::text[], content_tsv, token_count, 0, step)::rag.counted_chunk
+            FROM rag.chunks WHERE tenant_id = page.tenant_id AND logical_id = ANY (page.ids) AND valid_to IS NOT NULL));
+    END LOOP;
+END $$;
+
+-- Access lists came or went. The argument is 1 or -1.
+CREATE OR REPLACE FUNCTION rag.count_restrictions() RETURNS trigger
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    PERFORM rag.count_restricted_records(ARRAY(SELECT ROW(changed.*)::rag.access FROM changed), TG_ARGV[0]::int);
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER count_restricted_insert_new AFTER INSERT ON public.rag_chunks
+REFERENCING NEW TABLE AS changed EXECUTE FUNCTION rag.count_restricted_chunks('1', 0);
+CREATE OR REPLACE TRIGGER count_restricted_update_new AFTER UPDATE ON public.rag_chunks
+REFERENCING NEW TABLE AS changed EXECUTE FUNCTION rag.count_restricted_chunks('1', 0);
+CREATE OR REPLACE TRIGGER count_restricted_update_old AFTER UPDATE ON public.rag_chunks
+REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_restricted_chunks('-1', 0);
+CREATE OR REPLACE TRIGGER count_restricted_delete_old AFTER DELETE ON public.rag_chunks
+REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_restricted_chunks('-1', 0);
+
+CREATE OR REPLACE TRIGGER count_restricted_insert_new AFTER INSERT ON rag.chunks
+REFERENCING NEW TABLE AS changed EXECUTE FUNCTION rag.count_restricted_chunks(0, '1');
+CREATE OR REPLACE TRIGGER count_restricted_update_new AFTER UPDATE ON rag.chunks
+REFERENCING NEW TABLE AS changed EXECUTE FUNCTION rag.count_restricted_chunks(0, '1');
+CREATE OR REPLACE TRIGGER count_restricted_update_old AFTER UPDATE ON rag.chunks
+REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_restricted_chunks(0, '-1');
+CREATE OR REPLACE TRIGGER count_restricted_delete_old AFTER DELETE ON rag.chunks
+REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_restricted_chunks(0, '-1');
+
+CREATE OR REPLACE TRIGGER count_restricted_insert_new AFTER INSERT ON rag.access
+REFERENCING NEW TABLE AS changed EXECUTE FUNCTION rag.count_restrictions('1');
+CREATE OR REPLACE TRIGGER count_restricted_update_new AFTER UPDATE ON rag.access
+REFERENCING NEW TABLE AS changed EXECUTE FUNCTION rag.count_restrictions('1');
+CREATE OR REPLACE TRIGGER count_restricted_update_old AFTER UPDATE ON rag.access
+REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_restrictions('-1');
+CREATE OR REPLACE TRIGGER count_restricted_delete_old AFTER DELETE ON rag.access
+REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_restrictions('-1');
+
+CREATE OR REPLACE FUNCTION rag.forget_restricted_terms() RETURNS trigger
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    DELETE FROM rag.restricted_terms WHERE tenant_id = OLD.tenant_id;
+    RETURN NULL;
+END $$;
+
+-- A foreign key would be checked for every term.
+CREATE OR REPLACE TRIGGER forget_restricted_terms AFTER DELETE ON rag.tenants
+FOR EACH ROW EXECUTE FUNCTION rag.forget_restricted_terms();

@@ -1,0 +1,186 @@
+-- Which chunks a search may find: those of its time, its filters and its viewer.
+-- The set-returning SQL functions are inlined by the planner, and every plan is made for its arguments, so a branch
+-- that does not apply costs nothing and one partition is locked.
+
+-- A type cannot be replaced. Its functions go with it, and this file and the later ones make them again.
+DROP TYPE IF EXISTS rag.scope, rag.candidate, rag.ranked, rag.keywords, rag.title_match, rag.placed, rag.edge CASCADE;
+
+CREATE TYPE rag.scope AS (
+    tenant     uuid,
+    as_of      timestamptz,
+    known_at   timestamptz,  -- if set, so is as_of
+    model_id   int,
+    restricted boolean,      -- the viewer may not see some of the tenant's records
+    records    text[],       -- if set, the only logical ids that can match; the viewer may see them all
+    filtered   boolean,      -- the filters below have still to be applied
+    tags       text[],
+    sources    text[],
+    matching   jsonpath
+);
+
+CREATE TYPE rag.candidate AS (
+    chunk_id uuid, logical_id text COLLATE "C", chunk_index int, content text, token_count int, metadata jsonb,
+    content_tsv tsvector, embedding vector, valid_from timestamptz, valid_to timestamptz
+);
+
+CREATE TYPE rag.ranked AS (chunk_id uuid, score float8);
+
+-- With no time: what is served. With one: the chunks valid then, whether served, closed or not yet published.
+-- With `known_at` also those that had closed, since that may not have been known.
+-- Of the served chunks, only those in `shortlist` are given, if there is one.
+CREATE OR REPLACE FUNCTION rag.chunks_at(s rag.scope, shortlist uuid[]) RETURNS SETOF rag.candidate
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT id, logical_id, chunk_index, content, token_count, metadata, content_tsv, embedding, valid_from,
+           NULL::timestamptz
+    FROM public.rag_chunks
+    WHERE tenant_id = s.tenant AND logical_id IS NOT NULL
+      AND (shortlist IS NULL OR id = ANY (shortlist)) AND (s.records IS NULL OR logical_id = ANY (s.records))
+      AND (s.as_of IS NULL OR valid_from <= s.as_of AND logical_id NOT IN (
+          SELECT logical_id FROM rag.chunked WHERE tenant_id = s.tenant AND NOT published))
+    UNION ALL
+    SELECT chunk_id, logical_id, chunk_index, content, token_count, metadata, content_tsv, embedding, valid_from, valid_to
+    FROM rag.chunks c
+    LEFT JOIN rag.vectors v ON v.tenant_id = s.tenant AND v.model_id = s.model_id AND v.text_hash = c.text_hash
+    WHERE c.tenant_id = s.tenant AND valid_from <= s.as_of
+      AND valid_to > CASE WHEN s.known_at IS NULL THEN s.as_of ELSE '-infinity' END
+      AND (s.records IS NULL OR logical_id = ANY (s.records))
+    UNION ALL
+    SELECT chunk_id, logical_id, chunk_index, content, token_count, metadata, rag.lexemes(language, content),
+           (SELECT embedding FROM rag.vector_of(s.tenant, s.model_id, chunk_id, text_hash)), valid_from, valid_to
+    FROM (SELECT * FROM rag.chunks
+          WHERE tenant_id = s.tenant AND valid_from <= s.as_of AND valid_to IS NULL AND logical_id = ANY (ARRAY(
+              SELECT logical_id FROM rag.chunked
+              WHERE tenant_id = s.tenant AND NOT published AND (s.records IS NULL OR logical_id = ANY (s.records))))
+          OFFSET 0) c
+$$;
+
+-- The version of each record that a search cites. `valid_from` is only given for a search of the past.
+CREATE OR REPLACE FUNCTION rag.documents_at(s rag.scope)
+RETURNS TABLE (logical_id text, version int, source text, tags text[], metadata jsonb, valid_from timestamptz)
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT logical_id, version, source, tags, metadata, NULL::timestamptz FROM public.rag_documents
+    WHERE tenant_id = s.tenant AND s.as_of IS NULL AND logical_id IS NOT NULL
+    UNION ALL
+    -- Until a newer version has been cut, the open chunks are still those of the receipt's.
+    SELECT r.logical_id, r.version, source, tags, metadata, valid_from
+    FROM rag.as_documents r JOIN rag.chunked k ON k.tenant_id = s.tenant AND k.logical_id = r.logical_id
+    WHERE r.tenant_id = s.tenant AND valid_from <= s.as_of AND r.version <= k.version AND s.known_at IS NULL
+      AND (valid_to IS NULL OR valid_to > s.as_of OR r.version = k.version AND k.chunks > 0)
+    UNION ALL
+    SELECT d.logical_id, d.version, d.source, tags, metadata, d.valid_from
+    FROM rag.as_documents d
+    JOIN rag.records r ON r.tenant_id = s.tenant AND r.logical_id = d.logical_id AND r.version = d.version
+    JOIN rag.chunked k ON k.tenant_id = s.tenant AND k.logical_id = r.logical_id
+    WHERE d.tenant_id = s.tenant AND r.recorded_at <= s.known_at AND r.valid_from <= s.as_of AND r.version <= k.version
+      AND (r.valid_to IS NULL OR r.valid_to > s.as_of OR r.closed_at > s.known_at)
+$$;
+
+-- Every ranking reads its chunks from here.
+CREATE OR REPLACE FUNCTION rag.candidates(s rag.scope, shortlist uuid[] DEFAULT NULL) RETURNS SETOF rag.candidate
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT * FROM (
+        SELECT * FROM rag.chunks_at(s, shortlist) WHERE NOT s.filtered AND s.known_at IS NULL
+        UNION ALL
+        SELECT c.* FROM rag.chunks_at(s, shortlist) c JOIN rag.documents_at(s) d ON d.logical_id = c.logical_id
+        WHERE (s.filtered OR s.known_at IS NOT NULL)
+          AND (s.tags IS NULL OR d.tags @> s.tags)
+          AND (s.sources IS NULL OR d.source = ANY (s.sources))
+          AND (s.matching IS NULL OR jsonb_path_match_tz(jsonb_build_array(d.metadata, c.metadata), s.matching))
+          -- A version's chunks are those that were open when it began.
+          AND (s.known_at IS NULL OR c.valid_from <= d.valid_from AND coalesce(c.valid_to > d.valid_from, true))
+    ) c
+    WHERE NOT s.restricted OR s.records IS NOT NULL OR NOT EXISTS (
+        SELECT FROM rag_policy.hidden_records h WHERE h.tenant_id = s.tenant AND h.logical_id = c.logical_id)
+$$;
+
+-- "2024" matches the text, the number, or a list that holds either. A list means any of its values.
+CREATE OR REPLACE FUNCTION rag.equality(key text, wanted jsonb) RETURNS text
+LANGUAGE sql STABLE
+RETURN '(' || coalesce((
+    SELECT string_agg(format('exists($.%s ? (@ == %s))', to_jsonb(key), spelling), ' || ')
+    FROM jsonb_path_query(wanted, 'lax $[*]') choice,
+         LATERAL (SELECT to_jsonb(choice #>> '{}')::text
+                  UNION SELECT coalesce(choice #>> '{}', 'null')
+                  WHERE jsonb_typeof(choice) IN ('null', 'number')
+                     OR choice #>> '{}' ~ '^(true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,99})?([eE][-+]?[0-9]{1,3})?)$'
+         ) spellings (spelling)
+    WHERE spelling IS NOT NULL
+), '1 == 0') || ')';
+
+-- One bound of a range, for numbers or for ISO dates and times. A value of another type is in no range.
+CREATE OR REPLACE FUNCTION rag.comparison(operator text, bound text) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    sign text := '{"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}'::jsonb ->> operator;
+BEGIN
+    IF sign IS NULL THEN
+        RAISE SQLSTATE 'RA003'
+        USING MESSAGE = format('%L is not an operator. Use $gt, $gte, $lt, $lte, $ne or $eq', left(operator, 40));
+    ELSIF bound ~ '^[-+]?([0-9]{1,99}\.?[0-9]{0,99}|\.[0-9]{1,99})([eE][-+]?[0-9]{1,3})?$' THEN
+        RETURN format('@.double() %s %s', sign, bound::numeric);
+    ELSIF bound ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}' THEN
+        BEGIN
+            RETURN format('@.datetime() %s %s.datetime()', sign, to_jsonb(bound::timestamptz));
+        EXCEPTION WHEN data_exception THEN
+            NULL;
+        END;
+    END IF;
+    RAISE SQLSTATE 'RA003'
+    USING MESSAGE = format('A range needs a number, or a date like 2026-03-01, and %L is neither', left(bound, 40));
+END $$;
+
+-- {"team": "legal", "year": {"$gte": 2020, "$lt": 2025}} as a condition on a record's metadata.
+CREATE OR REPLACE FUNCTION rag.as_condition(wanted jsonb) RETURNS jsonpath
+LANGUAGE sql STABLE AS $$
+    WITH conditions AS (
+        SELECT field.key, test.key AS operator, test.value
+        FROM jsonb_each(wanted) field,
+             jsonb_each(CASE WHEN jsonb_typeof(field.value) = 'object' AND field.value <> '{}' THEN field.value
+                             ELSE jsonb_build_object('$eq', field.value) END) test
+    )
+    SELECT string_agg(condition, ' && ')::jsonpath
+    FROM (SELECT CASE operator WHEN '$ne' THEN '!' ELSE '' END || rag.equality(key, value)
+          FROM conditions WHERE operator IN ('$eq', '$ne')
+          UNION ALL
+          SELECT format('exists($.%s ? (%s))', to_jsonb(key), string_agg(rag.comparison(operator, value #>> '{}'), ' && '))
+          FROM conditions WHERE operator NOT IN ('$eq', '$ne') GROUP BY key) parts (condition)
+$$;
+
+-- Applies the filters and the viewer. If few records pass, they become a list, whose chunks an index finds.
+CREATE OR REPLACE FUNCTION rag.narrowed(s rag.scope, filter jsonb) RETURNS rag.scope
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    few CONSTANT int := 2000;
+    of_chunks CONSTANT text[] := '{heading,section,page,embed_model,embed_version}';
+    of_records jsonpath;
+    passing text[];
+BEGIN
+    s.restricted := rag.viewer_principals() IS NOT NULL;
+    IF s.restricted THEN
+        s.restricted := EXISTS (SELECT FROM rag_policy.hidden_records WHERE tenant_id = s.tenant);
+    END IF;
+    IF filter <> '{}' THEN
+        s.matching := rag.as_condition(filter);
+        of_records := rag.as_condition(filter - of_chunks);
+    END IF;
+    s.filtered := num_nonnulls(s.tags, s.sources, s.matching) > 0;
+    IF s.restricted OR num_nonnulls(s.tags, s.sources, of_records) > 0 THEN
+        passing := ARRAY(
+            SELECT logical_id FROM rag.documents_at(s) d
+            WHERE (s.tags IS NULL OR d.tags @> s.tags) AND (s.sources IS NULL OR d.source = ANY (s.sources))
+              AND (of_records IS NULL OR jsonb_path_match_tz(d.metadata, of_records))
+              AND NOT EXISTS (SELECT FROM rag_policy.hidden_records h
+                              WHERE s.restricted AND h.tenant_id = s.tenant AND h.logical_id = d.logical_id)
+            LIMIT few + 1);
+    END IF;
+    IF cardinality(passing) <= few THEN
+        s.records := passing;
+        s.filtered := coalesce(filter ?| of_chunks, false);
+        IF NOT s.filtered THEN
+            s.tags := NULL;
+            s.sources := NULL;
+            s.matching := NULL;
+        END IF;
+    END IF;
+    RETURN s;
+END $$;

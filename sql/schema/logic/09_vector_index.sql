@@ -1,0 +1,87 @@
+-- Builds a tenant's HNSW index, and asks it.
+
+CREATE OR REPLACE FUNCTION rag.vector_index(partition regclass) RETURNS regclass
+LANGUAGE sql STABLE
+RETURN (SELECT indexrelid FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am a ON a.oid = c.relam
+        WHERE indrelid = partition AND amname = 'hnsw' AND indisvalid ORDER BY indexrelid LIMIT 1);
+
+-- Half precision builds faster and takes half the room. Searches score its answers again at full precision.
+CREATE OR REPLACE FUNCTION rag.build_vector_index(name text, chunks bigint, half boolean DEFAULT true) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    dimensions int := (SELECT atttypmod FROM pg_attribute WHERE attrelid = name::regclass AND attname = 'embedding');
+    usual_memory text := current_setting('maintenance_work_mem');
+    usual_workers text := current_setting('max_parallel_maintenance_workers');
+    -- A graph that outgrows its memory is built many times slower.
+    graph_bytes bigint := 16e6 + least(chunks * (dimensions * 4 + 1000), greatest(2e9, pg_size_bytes(usual_memory)));
+    command text := format(
+        'CREATE INDEX ON %s USING hnsw (%s) %s WHERE embedding IS NOT NULL', name,
+        CASE WHEN half AND to_regtype('halfvec') IS NOT NULL  -- since pgvector 0.7
+             THEN format('(embedding::halfvec(%s)) halfvec_cosine_ops', dimensions)
+             ELSE 'embedding vector_cosine_ops' END,
+        -- A large graph needs more than the default effort of 64 to keep its recall.
+        CASE WHEN chunks >= 30000 THEN 'WITH (ef_construction = 84)' END);
+BEGIN
+    -- A parallel build takes all of this at once, and Postgres starts a worker only if each process has 32 MB.
+    PERFORM set_config('maintenance_work_mem', greatest(graph_bytes / 1024, (usual_workers::int + 1) * 32768) || 'kB', true);
+    BEGIN
+        EXECUTE command;
+    EXCEPTION WHEN disk_full OR out_of_memory THEN
+        -- Workers share the graph through /dev/shm, which Docker limits to 64 MB. One process needs none of that.
+        PERFORM set_config('max_parallel_maintenance_workers', '0', true);
+        EXECUTE command;
+    END;
+    PERFORM set_config('maintenance_work_mem', usual_memory, true),
+            set_config('max_parallel_maintenance_workers', usual_workers, true);
+END $$;
+
+-- After a load: merge the pending GIN entries, refresh statistics, and index the vectors if there are many.
+CREATE OR REPLACE FUNCTION rag.tune_partition(name text, tenant uuid, loaded bigint) RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    chunks bigint := (SELECT served_chunks FROM rag.tenants WHERE tenant_id = tenant);
+BEGIN
+    PERFORM gin_clean_pending_list(indexrelid) FROM pg_index
+    WHERE indrelid = name::regclass AND pg_get_indexdef(indexrelid) LIKE '%USING gin%';
+    IF loaded * 10 > chunks THEN
+        EXECUTE format('ANALYZE %s (id, tenant_id, document_id, logical_id, valid_from)', name);
+    END IF;
+    -- Below this size an exact scan is fast enough, and never misses.
+    IF chunks >= 10000 AND rag.vector_index(name::regclass) IS NULL THEN
+        PERFORM rag.build_vector_index(name, chunks);
+    END IF;
+END $$;
+
+-- The best of the served chunks, whatever the time, the filters and the viewer. NULL if no index can be trusted.
+-- The best of the served chunks, whatever the time and the filters, from the HNSW index if there is one.
+CREATE OR REPLACE FUNCTION rag.ask_index(tenant uuid, probe vector, breadth int, wanted int) RETURNS rag.ranked[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    -- This many equal vectors link only to each other, and a walk that meets them goes no further.
+    crowd CONSTANT int := 200;
+    usual_breadth text := current_setting('hnsw.ef_search', true);
+    graph text := pg_get_indexdef(rag.vector_index(to_regclass(rag.partition_of(tenant))));
+    best rag.ranked[];
+    equals int;
+BEGIN
+    IF graph IS NULL THEN
+        RETURN NULL;
+    END IF;
+    PERFORM set_config('hnsw.ef_search', breadth::text, true);
+    EXECUTE format(
+        $query$SELECT array_agg((id, score)::rag.ranked ORDER BY score DESC, logical_id, chunk_index)
+               FROM (SELECT id, logical_id, chunk_index, 1 - (embedding <=> $2) AS score FROM public.rag_chunks
+                     WHERE tenant_id = $1 AND embedding IS NOT NULL ORDER BY embedding%1$s <=> $2%1$s LIMIT $3) top
+               WHERE logical_id IS NOT NULL AND score <> 'NaN'$query$,
+        CASE WHEN graph LIKE '%halfvec%' THEN format('::halfvec(%s)', vector_dims(probe)) END
+    ) INTO best USING tenant, probe, wanted;
+    PERFORM set_config('hnsw.ef_search', usual_breadth, true);
+    equals := (SELECT count(*) FROM unnest(best) GROUP BY score ORDER BY 1 DESC LIMIT 1);
+    IF equals >= crowd THEN
+        RETURN NULL;
+    ELSIF wanted < breadth AND (best[wanted - 10]).score = (best[wanted]).score THEN
+        -- This may be the edge of a crowd.
+        RETURN rag.ask_index(tenant, probe, breadth, breadth);
+    END IF;
+    RETURN best;
+END $$;

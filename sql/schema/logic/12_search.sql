@@ -1,0 +1,168 @@
+-- rag_search: ranks the chunks in a scope, thins them out, and describes each hit.
+
+CREATE OR REPLACE FUNCTION rag.percent_encoded(value text, keep_slashes boolean) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT
+RETURN coalesce((
+    SELECT string_agg(CASE WHEN letter COLLATE "C" ~ '[A-Za-z0-9._~-]' OR keep_slashes AND letter = '/' THEN letter
+                           ELSE regexp_replace(upper(encode(convert_to(letter, 'UTF8'), 'hex')), '..', '%\&', 'g') END,
+                      '' ORDER BY position)
+    FROM string_to_table(value, NULL) WITH ORDINALITY AS letters (letter, position)), '');
+
+-- NULL if the template names something that the hit does not have.
+CREATE OR REPLACE FUNCTION rag.filled_url(template text, known jsonb) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT
+RETURN (SELECT CASE WHEN count(*) = count(piece) THEN string_agg(piece, '' ORDER BY position) END
+        FROM regexp_matches(template, '\{([^{}]+)\}|([^{]+|\{)', 'g') WITH ORDINALITY AS parts (part, position),
+             coalesce(part[2], rag.percent_encoded(known ->> part[1], part[1] = 'path')) piece);
+
+-- `chunking.title` puts a title, or its beginning, above a chunk. The text below may still be another's copy.
+CREATE OR REPLACE FUNCTION rag.without_title(chunk rag.chunks) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce((
+        SELECT nullif(substr(chunk.content, length(first_line) + 3), '')
+        FROM rag.records, split_part(chunk.content, E'\n\n', 1) first_line
+        WHERE tenant_id = chunk.tenant_id AND logical_id = chunk.logical_id AND starts_with(body ->> 'title', first_line)
+        LIMIT 1), chunk.content)
+$$;
+
+-- The first `k` chunks that are within a record's allowance and, if asked, repeat no earlier text.
+CREATE OR REPLACE FUNCTION rag.thinned(s rag.scope, ranking rag.placed[], k int, max_per_record int, distinct_texts boolean)
+RETURNS rag.placed[]
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    ids uuid[] := ARRAY(SELECT chunk_id FROM unnest(ranking));
+    chunk record;
+    taken int[] := array_fill(0, ARRAY[cardinality(ranking)]);
+    seen boolean[] := array_fill(false, ARRAY[cardinality(ranking)]);
+    kept rag.placed[] := '{}';
+BEGIN
+    FOR chunk IN
+        SELECT ordinality AS place, min(ordinality) OVER (PARTITION BY ranked.logical_id) AS record,
+               min(ordinality) OVER (PARTITION BY digest) AS text
+        FROM (SELECT ordinality, ranked.logical_id,
+                     CASE WHEN distinct_texts THEN rag.digest(rag.without_title(c)) END AS digest
+              FROM unnest(ranking) WITH ORDINALITY ranked JOIN rag.chunks c USING (chunk_id)
+              WHERE c.chunk_id = ANY (ids)) ranked
+        ORDER BY ordinality
+    LOOP
+        CONTINUE WHEN taken[chunk.record] >= max_per_record OR distinct_texts AND seen[chunk.text];
+        taken[chunk.record] := taken[chunk.record] + 1;
+        seen[chunk.text] := true;
+        kept := kept || ranking[chunk.place];
+        EXIT WHEN cardinality(kept) = k;
+    END LOOP;
+    RETURN kept;
+END $$;
+
+-- A chunk's text between those of its neighbours in the same version.
+CREATE OR REPLACE FUNCTION rag.in_context(s rag.scope, record text, index int, chunks int) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    s := (s.tenant, s.as_of, s.known_at, s.model_id, s.restricted, ARRAY[record], false, NULL, NULL, NULL);
+    RETURN (
+        WITH numbered AS (
+            SELECT chunk_index, content, row_number() OVER (ORDER BY chunk_index) AS place FROM rag.candidates(s)
+        )
+        SELECT string_agg(content, E'\n\n' ORDER BY place) FROM numbered
+        WHERE abs(place - (SELECT min(place) FROM numbered WHERE chunk_index = index)) <= chunks);
+END $$;
+
+-- Being STABLE, all its statements read one snapshot, of access lists too.
+CREATE OR REPLACE FUNCTION rag.search(
+    s rag.scope, filter jsonb, query text, probe vector, k int, graph boolean, context int, max_per_record int,
+    distinct_texts boolean
+) RETURNS SETOF rag.hit
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    thinning boolean := distinct_texts OR max_per_record IS NOT NULL;
+    needed int := CASE WHEN thinning OR graph THEN greatest(k, 20) ELSE k END;
+    words rag.keywords;
+    ranking rag.ranked[];
+    ids uuid[];
+    best rag.placed[];
+BEGIN
+    s := rag.narrowed(s, filter);
+    IF query IS NOT NULL THEN
+        words := rag.keywords(s, query);
+    END IF;
+    -- Look further down until enough hits are left after thinning.
+    LOOP
+        ranking := rag.ranking(s, words, probe, needed);
+        ids := ARRAY(SELECT chunk_id FROM unnest(ranking)
+                     WHERE thinning OR graph OR score >= coalesce((ranking[k]).score, score));
+        best := ARRAY(
+            SELECT (chunk_id, score, logical_id, NULL)::rag.placed FROM unnest(ranking) JOIN rag.chunks USING (chunk_id)
+            WHERE chunk_id = ANY (ids) ORDER BY score DESC, logical_id, chunk_index);
+        IF graph THEN
+            best := rag.one_hop(s, best, words, probe);
+        END IF;
+        best := CASE WHEN thinning THEN rag.thinned(s, best, k, max_per_record, distinct_texts) ELSE best[:k] END;
+        EXIT WHEN NOT thinning OR cardinality(best) = k OR cardinality(ranking) < needed;
+        needed := needed * 10;
+    END LOOP;
+    ids := ARRAY(SELECT chunk_id FROM unnest(best));
+
+    RETURN QUERY
+    WITH found AS MATERIALIZED (
+        SELECT chunk_id, chunk_index, content, metadata, embedding <=> probe AS distance
+        FROM rag.chunks_at(s, ids) WHERE chunk_id = ANY (ids)
+    )
+    SELECT c.chunk_id, rag.record_id(r.kind, r.logical_id, r.version), r.logical_id, r.version, r.source,
+           r.source_path, r.body ->> 'title', c.content, hit.score, c.distance,
+           d.metadata || c.metadata || (SELECT stamp FROM rag.models WHERE model_id = s.model_id),
+           r.valid_from, CASE WHEN s.known_at IS NULL OR r.closed_at <= s.known_at THEN r.valid_to END,
+           -- A row's own `id` column means more to its application than our id for it.
+           (SELECT rag.filled_url(
+                       url_template,
+                       jsonb_build_object('id', r.logical_id, 'path', r.source_path, 'title', r.body -> 'title')
+                           || (d.metadata - CASE r.kind WHEN 'document' THEN '{path}' ELSE '{}' END::text[])
+                           || c.metadata || jsonb_build_object('logical_id', r.logical_id))
+            FROM rag.sources WHERE tenant_id = s.tenant AND name = r.source),
+           CASE WHEN context > 0 THEN rag.in_context(s, r.logical_id, c.chunk_index, context) END,
+           hit.via
+    FROM found c
+    JOIN unnest(best) WITH ORDINALITY hit USING (chunk_id),
+    LATERAL (SELECT * FROM rag.documents_at(s) WHERE logical_id = hit.logical_id LIMIT 1) d,
+    LATERAL (SELECT * FROM rag.records
+             WHERE tenant_id = s.tenant AND logical_id = hit.logical_id AND version = d.version LIMIT 1) r
+    ORDER BY hit.ordinality;
+END $$;
+
+-- It runs as the owner, because row-level security would keep the GIN index from being used, and so it checks
+-- the tenant and the viewer itself. With no embedding it searches by keywords, and with no query by vector.
+CREATE OR REPLACE FUNCTION public.rag_search(
+    tenant_id uuid, query text, embedding vector DEFAULT NULL, k int DEFAULT 8, as_of timestamptz DEFAULT NULL,
+    tags text[] DEFAULT NULL, sources text[] DEFAULT NULL, filter jsonb DEFAULT NULL, model text DEFAULT NULL,
+    known_at timestamptz DEFAULT NULL, graph boolean DEFAULT false, context int DEFAULT 0,
+    max_per_record int DEFAULT NULL, distinct_texts boolean DEFAULT false
+) RETURNS SETOF rag.hit
+LANGUAGE plpgsql SECURITY DEFINER
+SET search_path FROM CURRENT SET plan_cache_mode = force_custom_plan SET jit = off SET timezone = 'UTC' AS $$
+DECLARE
+    caller name := coalesce(nullif(current_setting('role'), 'none'), session_user);
+    served rag.models;
+    pruned_before timestamptz;
+    s rag.scope;
+BEGIN
+    IF NOT pg_has_role(caller, current_user, 'USAGE')
+       AND tenant_id IS DISTINCT FROM nullif(current_setting('app.tenant_id', true), '')::uuid THEN
+        RAISE insufficient_privilege USING MESSAGE = 'rag_search answers only for the tenant in app.tenant_id.';
+    END IF;
+    -- Wait out a change of model before reading which one is served.
+    LOCK ONLY public.rag_chunks IN ACCESS SHARE MODE;
+    SELECT * INTO served FROM rag.models m WHERE m.served;
+    IF model <> served.identity OR vector_dims(embedding) <> (served.settings ->> 'dimensions')::int THEN
+        RAISE SQLSTATE 'RA001' USING MESSAGE = format('Embed the query with the served model, %s.', served.identity);
+    END IF;
+    SELECT t.pruned_before INTO pruned_before FROM rag.tenants t WHERE t.tenant_id = rag_search.tenant_id;
+    IF NOT FOUND OR coalesce(k, 0) < 1 OR max_per_record < 1 THEN
+        RETURN;
+    ELSIF least(as_of, known_at) < pruned_before THEN
+        RAISE SQLSTATE 'RA002' USING MESSAGE = format('History before %s was pruned.', pruned_before);
+    END IF;
+
+    s := (tenant_id, coalesce(as_of, known_at), known_at, served.model_id, NULL, NULL, NULL,
+          nullif(tags, '{}'), nullif(sources, '{}'), NULL);
+    RETURN QUERY SELECT * FROM rag.search(s, filter, left(query, 10000), embedding, least(k, 10000), graph IS TRUE,
+                                          context, max_per_record, distinct_texts IS TRUE);
+END $$;
