@@ -71,6 +71,8 @@ def redact(item: Item, /, patterns: str | Sequence[str] = "email", mask: str = "
 def strip_template_tags(item: Item, /, mdx: bool | None = None) -> Item:
     """Removes the tags of Liquid, Jinja and Hugo, and keeps the text between them. Code is left alone.
 
+    A link whose target is a tag becomes its text.
+
     With `mdx`, which is the default for an .mdx file, it also removes components, imports and exports.
     """
     if not isinstance(item, Document):

@@ -12,13 +12,14 @@ from rag_assets.chunking.grouping import group
 from rag_assets.chunking.pieces import Piece, cut_into_pieces
 from rag_assets.chunking.respacing import respaced
 from rag_assets.chunking.splitting import halves
+from rag_assets.formats.documents import shown_text
 from rag_assets.formats.documents.registry import PAGED_FORMATS
 from rag_assets.parsed import PAGE_BREAK
 
 __all__ = ["VERSION", "Chunk", "chunk_document", "estimate_tokens"]
 
 # Raise this whenever the same content would give other chunks.
-VERSION = 1
+VERSION = 2
 
 
 class Chunk(NamedTuple):
@@ -33,7 +34,7 @@ def chunk_document(
     """Chunks in reading order, none above `max_tokens`. The same arguments always give the same chunks."""
     budget = Budget(max_tokens, count_tokens)
     if format not in PAGED_FORMATS:
-        return list(_chunk_text(content, format, budget, {}))
+        return list(_chunk_text(shown_text(content, format), format, budget, {}))
     pages = enumerate(content.split(PAGE_BREAK), 1)
     return [chunk for number, text in pages for chunk in _chunk_text(text, format, budget, {"page": number})]
 

@@ -56,7 +56,15 @@ def test_a_mistyped_pattern_is_refused(pattern):
 @pytest.mark.parametrize(
     ("written", "kept"),
     [
-        ('Read [the policy]({% page "/leave/" %}) first.', "Read [the policy]() first."),
+        ('Read [the policy]({% page "/leave/" %}) first.', "Read the policy first."),
+        ('Read [the policy]({% page "Leave" %}).', "Read the policy."),
+        ('Read [it]({{< ref "leave.md" >}}#days "Leave") or [this]({{ a }}{{ b }}).', "Read it or this."),
+        ("[![Map]({{ picture }})]({{ url }}) ![]({{ logo }})", "Map"),
+        ("Read [it][1].\n\n[1]: {{ url }}", "Read [it][1]."),
+        (
+            "[Leave]({{ site.baseurl }}/leave.md), `[a]({{ b }})`, [c]()",
+            "[Leave](/leave.md), `[a]({{ b }})`, [c]()",
+        ),
         ('See {% page "Annual leave" %} first.', "See Annual leave first."),
         (
             "One\n\n{% include 'a.html' %}\n\n{%- if a -%}\nTwo {{ a | upcase }} three\n{% endif %}",

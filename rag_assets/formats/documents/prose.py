@@ -3,12 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from rag_assets.formats.documents.comments import FENCE, LINE_START, without_comments
+
 # Patterns start at a literal where they can, and bound or never give back what they match, to stay linear.
-_FENCE_OR_COMMENT = re.compile(
-    r"\n[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)]) ++)?"
-    r"(?:(`{3,}+(?!.*`)|~{3,}+)(?:\n?+.*+)(?>\n(?![ \t>]*+\1[`~]*+$).*+)*+\n?+.*+|<!--(?s:.*?)(?:-->|\Z))",
-    re.MULTILINE,
-)
+_FENCE = re.compile(rf"\n{LINE_START}{FENCE}", re.MULTILINE)
 _HEADING = re.compile(r"\n(?: {0,3}(#{1,6})[ \t]++(.+)|\n(?![ >#]|[-*+] )(.++)\n(=|-)\4++$)", re.MULTILINE)
 _HEADING_MARKUP = re.compile(
     r"!\[[^\[\]]*\]\([^()]*\)|\[(?=[^\[\]]*\]\()|\]\([^()]*\)|\*\*|`"
@@ -20,7 +18,7 @@ _WIKI_LINK = re.compile(r"(?<!!)\[\[([^\[\]\n]{1,500}+)\]\](?!\()")
 
 def without_code_blocks(markdown: str) -> str:
     """Without comments too."""
-    return _FENCE_OR_COMMENT.sub("\n", f"\n\n{markdown}")
+    return _FENCE.sub("\n", f"\n\n{without_comments(markdown)}")
 
 
 def top_heading(prose: str) -> str | None:

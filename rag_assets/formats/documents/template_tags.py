@@ -2,6 +2,8 @@
 
 import re
 
+from rag_assets.formats.documents.gaps import GAP, closed_up
+
 _FENCE = r"^[ \t>]*+(?P<fence>`{3,}+(?!.*`)|~{3,}+)(?s:.*?)(?:\n[ \t>]*+(?P=fence)[`~]*+$|\Z)"
 _CODE_SPAN = r"(?<!`)(?P<ticks>`{1,8}+)(?!`)(?:[^\n]|\n(?!\n)){1,2000}?(?<!`)(?P=ticks)(?!`)"
 _BLOCK = (
@@ -30,28 +32,37 @@ _SOLE_ARGUMENT = re.compile(
     r"""\{%-?\s*(?!include|extends|import|render|when|if|load|url|static|link|layout|section)\w+\s+(["'])([^"/]+?)\1\s*-?%\}"""
 )
 _OTHERWISE = re.compile(r"\{%-?\s*(?:else|elsif|elif|when)\b")
-# Stands where a tag was until the space around it has been closed up.
-_GAP = "\ufdd0"
-_LINES_OF_GAPS = re.compile(rf"(\n\n|\A)?(?>^[ \t]*+(?>{_GAP}[ \t]*+)++(?:\n|\Z)(?(1)\n*+))++", re.MULTILINE)
-_GAPS = re.compile(rf"( ?)(?:{_GAP} ?)*{_GAP}( ?)($)?", re.MULTILINE)
+# What is left of a link, a picture or a link's definition whose target was a tag.
+_LINK_TO_NOTHING = re.compile(
+    rf"!?\[(?P<text>(?>[^\[\]]|\[[^\[\]]*+\])*+)\]\( *+<?(?>{GAP}/? *+)++(?:[#?][^\s()<>]*+)?>?"
+    r"""(?: *+"[^"\n]*+"| *+'[^'\n]*+')? *+\)"""
+    rf"|^ {{0,3}}\[(?!\^)[^\[\]]++\]: *+{GAP}++$",
+    re.MULTILINE,
+)
 
 
 def without_template_tags(text: str, mdx: bool) -> str:
     stripped = _TAGS[mdx].sub(_shown, text)
     if stripped == text:
         return text
-    stripped = _LINES_OF_GAPS.sub(lambda lines: lines[1] or "", stripped)
-    return _GAPS.sub(lambda gap: "" if gap[3] is not None else gap[1] or gap[2], stripped).strip("\n")
+    return closed_up(_LINK_TO_NOTHING.sub(_text_of_link, stripped))
+
+
+def _text_of_link(link: re.Match[str]) -> str:
+    """It may hold a picture, as a badge does."""
+    return _LINK_TO_NOTHING.sub(_text_of_link, link["text"] or GAP)
 
 
 def _shown(found: re.Match[str]) -> str:
     if found["code"]:
-        return re.sub(r"\{%-?\s*(?:end)?raw\s*-?%\}", _GAP, found[0])
+        return re.sub(r"\{%-?\s*(?:end)?raw\s*-?%\}", GAP, found[0])
     if found["block"]:
-        return _GAP if found["block"] == "comment" else f"{_GAP}{found['inside']}{_GAP}"
+        return GAP if found["block"] == "comment" else f"{GAP}{found['inside']}{GAP}"
+    if found.string.endswith("](", 0, found.start()):
+        return GAP
     tag = found["tag"] or found.groupdict().get("component") or ""
     if _OTHERWISE.match(tag) and found.string[found.start() - 1] != "\n":
-        return f"{_GAP} / {_GAP}"  # Both branches are kept, and must not join: 10 or 20 is not 1020.
+        return f"{GAP} / {GAP}"  # Both branches are kept, and must not join: 10 or 20 is not 1020.
     if label := _SOLE_ARGUMENT.fullmatch(tag) or _LABEL.search(tag):
-        return label[2] if tag.startswith("{") or tag.endswith("/>") else f"{label[2]} {_GAP}"
-    return _GAP + "\n" * found[0].endswith("\n")
+        return label[2] if tag.startswith("{") or tag.endswith("/>") else f"{label[2]} {GAP}"
+    return GAP + "\n" * found[0].endswith("\n")

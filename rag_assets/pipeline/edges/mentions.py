@@ -8,6 +8,7 @@ from datetime import datetime
 from zlib import crc32
 
 from rag_assets.config.sources import GraphSource
+from rag_assets.formats.documents import shown_text
 from rag_assets.parsed import Edge
 from rag_assets.pipeline.edges.following import BYTES_PER_VERSION, merge_edges
 from rag_assets.pipeline.edges.names import NameFinder, possible_names, spellings, words_of
@@ -20,6 +21,8 @@ from rag_assets.store.queries.edges import ChangedVersion
 from rag_assets.store.queries.mentions import SOURCE, NameChange, NamedRecord
 
 PARSER = "mentions/1"
+# Raise this whenever the same texts would hold other names.
+RECIPE = "mentions/2"
 # The column or property that names a row or a node, best first.
 NAME_KEYS = ["name", "title", "full_name", "full name", "display_name", "display name"]
 # A name that more records than this have is too ambiguous to link.
@@ -120,7 +123,7 @@ def _find_mentions(run: Run, texts: list[ChangedVersion], changed: dict[str, dat
 
 def _text_of(record: VersionText) -> str:
     if record.content is not None:
-        return record.content
+        return shown_text(record.content, record.body["format"])
     values = record.body.get("fields") or record.body.get("properties") or {}
     hidden = record.body.get("hidden", ())
     shown = (

@@ -12,6 +12,7 @@ import webencodings
 from rag_assets.errors import InputError, RagAssetsError
 from rag_assets.formats.documents.archive import OLE_SIGNATURE
 from rag_assets.formats.documents.characters import decode, one_line, refuse_binary, tidy
+from rag_assets.formats.documents.comments import shown_text
 from rag_assets.formats.documents.options import ParseOptions
 from rag_assets.formats.documents.registry import FORMATS, PARSERS, format_of, suffix_of
 from rag_assets.formats.documents.web.page import read_page
@@ -158,7 +159,8 @@ class _Writer:
             if format == "mail":
                 yield from list(self.message(_message(data), depth + 1))
             else:
-                yield PARSERS.load(format)(data, options).content.replace(PAGE_BREAK, "\n\n")
+                attached = PARSERS.load(format)(data, options)
+                yield shown_text(attached.content, attached.format).replace(PAGE_BREAK, "\n\n")
         except MemoryError:
             raise
         except Exception as error:  # A damaged attachment must not cost the message.
