@@ -39,26 +39,26 @@ _SOURCE_CODE = """
     .toml .ini .css .scss
 """
 FORMATS = {
-    "markdown": Format(3, ".md .markdown .mdx .mdown .mkd", isolated=False, textual=True),
+    "markdown": Format(4, ".md .markdown .mdx .mdown .mkd", isolated=False, textual=True),
     "text": Format(3, ".txt .text .rst .adoc .asciidoc .org", isolated=False, textual=True),
     "yaml": Format(2, ".yaml .yml", isolated=False, textual=True),
     "html": Format(2, ".html .htm .xhtml", textual=True),
     "docx": Format(2, ".docx .docm"),
-    "pptx": Format(1, ".pptx .pptm .ppsx", needs="formats", always=".pptx"),
-    "opendocument": Format(1, ".odt .odp"),
+    "pptx": Format(2, ".pptx .pptm .ppsx", needs="formats", always=".pptx"),
+    "opendocument": Format(2, ".odt .odp"),
     "rtf": Format(1, ".rtf"),
     "epub": Format(1, ".epub"),
     "web_archive": Format(1, ".mht .mhtml", needs="formats", always=".mht"),
     "unsupported": Format(2, ".doc .pages .ppt"),
-    "mail": Format(1, ".eml .emlx .msg .mbox", needs="formats"),
-    "notebook": Format(1, ".ipynb", needs="formats", textual=True),
+    "mail": Format(2, ".eml .emlx .msg .mbox", needs="formats"),
+    "notebook": Format(2, ".ipynb", needs="formats", textual=True),
     "json": Format(1, ".json .jsonl .ndjson", needs="formats", textual=True),
     "xml": Format(1, ".xml .dita", needs="formats", textual=True),
     "workbook": Format(1, ".xlsx .xlsm .xlsb .xls .ods", needs="formats"),
     "csv": Format(1, ".csv .tsv", needs="formats", textual=True),
     "code": Format(1, _SOURCE_CODE, needs="include", textual=True),
 
-    "pdf": Format(2, ".pdf"),
+    "pdf": Format(3, ".pdf"),
     "picture": Format(1, ".png .jpg .jpeg .tif .tiff .webp .bmp .gif", needs="ocr"),
 }  # fmt: skip
 PARSERS = Registry[Callable[[bytes, ParseOptions], ParsedDocument]](

@@ -13,6 +13,7 @@ from rag_assets.formats.documents.equations import from_mathml
 from rag_assets.formats.documents.links import relative_links
 from rag_assets.formats.documents.office.blocks import Writer, open_document
 from rag_assets.formats.documents.office.open_styles import position_in, refuse_encrypted
+from rag_assets.formats.documents.office.unseen_shapes import remove, unseen_in_odp
 from rag_assets.formats.documents.options import ParseOptions
 from rag_assets.formats.documents.slides import Slide, check_slide_count, deck
 from rag_assets.formats.documents.titles import stated_title
@@ -62,6 +63,8 @@ def _presentation(body: Element, content: Element, styles: Element, title: str |
         if any(attribute(properties, "visibility") == "hidden" for properties in style)
     }
     hidden = [attribute(page, "style-name") in hidden_styles for page in body.iterfind("{*}page")]
+    for page, is_hidden in zip(body.findall("{*}page"), hidden, strict=True):
+        remove(page if is_hidden else unseen_in_odp(page, styles))
     for frame in body.findall(".//{*}frame"):
         if attribute(frame, "class") in ("page-number", "date-time", "footer", "header"):
             frame.clear()

@@ -18,6 +18,7 @@ from rag_assets.formats.documents.archive import OLE_SIGNATURE, Archive, Element
 from rag_assets.formats.documents.characters import one_line
 from rag_assets.formats.documents.equations import from_office
 from rag_assets.formats.documents.links import relative_links
+from rag_assets.formats.documents.office.unseen_shapes import remove, unseen_in_pptx
 from rag_assets.formats.documents.options import ParseOptions
 from rag_assets.formats.documents.pipe_tables import cell_text, pipe_table
 from rag_assets.formats.documents.runs import Position, Run, joined
@@ -65,8 +66,9 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
         raise InputError(_DAMAGED) from None
     check_slide_count(len(slides), options.limits)
     stated = archive.xml("docProps/core.xml").findtext("{*}title") if "docProps/core.xml" in archive else None
-    relations = (relation for slide in slides for relation in slide.part.rels.values())
-    links = relative_links(r.target_ref for r in relations if r.reltype == RELATIONSHIP_TYPE.HYPERLINK)
+    for slide in slides:
+        remove(unseen_in_pptx(slide.element, part.presentation.element))
+    links = relative_links(link for slide in slides if not _is_hidden(slide) for link in _links(slide))
     return deck(list(map(_slide, slides)), "pptx", stated_title(stated), links)
 
 
@@ -74,9 +76,21 @@ def _slide(slide: Any) -> Slide:
     blocks = list(_blocks(slide.shapes._spTree, slide))
     notes = slide.notes_slide.element.iter("{*}sp") if slide.has_notes_slide else ()
     said = (text for shape in notes if _role(shape) not in _FURNITURE for text in _paragraphs(shape))
-    return Slide(
-        "\n\n".join(filter(None, blocks)), "\n\n".join(said), slide.element.get("show") in ("0", "false")
-    )
+    return Slide("\n\n".join(filter(None, blocks)), "\n\n".join(said), _is_hidden(slide))
+
+
+def _is_hidden(slide: Any) -> bool:
+    return slide.element.get("show") in ("0", "false")
+
+
+def _links(slide: Any) -> Iterator[str]:
+    used = {
+        attribute(link, "id")
+        for link in slide.element.iter("{*}hlinkClick", "{*}hlinkHover", "{*}hlinkMouseOver")
+    }
+    for id_, relation in slide.part.rels.items():
+        if relation.reltype == RELATIONSHIP_TYPE.HYPERLINK and id_ in used:
+            yield relation.target_ref
 
 
 def _blocks(tree: Element, slide: Any) -> Iterator[str]:
@@ -98,9 +112,7 @@ def _shapes(tree: Element) -> Iterator[Element]:
         if name_of(element) in ("AlternateContent", "Choice"):
             yield from _shapes(element)
         elif name_of(element) in _SHAPES and _role(element) not in _FURNITURE:
-            named = element.find("*/{*}cNvPr")
-            if named is None or named.get("hidden") not in ("1", "true"):
-                yield element
+            yield element
 
 
 def _in_reading_order(shapes: list[Element], slide: Any) -> Iterator[Element]:

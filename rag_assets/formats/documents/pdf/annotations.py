@@ -12,7 +12,7 @@ from rag_assets.formats.documents.pdf.page import Box
 
 TICKED, UNTICKED = "[x]", "[ ]"
 
-_UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
+UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 
 
 class Field(NamedTuple):
@@ -21,22 +21,42 @@ class Field(NamedTuple):
 
 
 def read_annotations(page: pdfium.PdfPage) -> tuple[list[Field], list[Box]]:
-    """The fields, empty ones too, and the strokes."""
+    """The fields, empty ones too, and the strokes. What is marked for redaction is painted over."""
     fields: list[Field] = []
     strokes: list[Box] = []
+    redacted: list[Box] = []
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
-        kind = None if raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN else raw.FPDFAnnot_GetSubtype(annotation)
+        kind = None if raw.FPDFAnnot_GetFlags(annotation) & UNSEEN else raw.FPDFAnnot_GetSubtype(annotation)
         if kind == raw.FPDF_ANNOT_STRIKEOUT:
             strokes += _strokes(annotation)
+        elif kind == raw.FPDF_ANNOT_REDACT:
+            # Its whole rectangle, since PDFium does not give the parts of lines that it marks.
+            redacted.append(box_of(annotation))
         elif kind == raw.FPDF_ANNOT_FREETEXT:
             fields.append(
-                Field(_string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"), _box(annotation))
+                Field(_string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"), box_of(annotation))
             )
         elif kind == raw.FPDF_ANNOT_WIDGET:
-            fields.append(Field(_value(page.formenv, annotation), _box(annotation)))
+            fields.append(Field(_value(page.formenv, annotation), box_of(annotation)))
         raw.FPDFPage_CloseAnnot(annotation)
-    return fields, strokes
+    for area in redacted:
+        _paint_over(page, area)
+    return [
+        field
+        for field in fields
+        if not any(area.holds(*field.box.centre) or field.box.holds(*area.centre) for area in redacted)
+    ], strokes
+
+
+def _paint_over(page: pdfium.PdfPage, area: Box) -> None:
+    """In the page itself, so that OCR does not see it either."""
+    patch = raw.FPDFPageObj_CreateNewRect(
+        area.left, -area.bottom, area.right - area.left, area.bottom - area.top
+    )
+    raw.FPDFPageObj_SetFillColor(patch, 255, 255, 255, 255)
+    raw.FPDFPath_SetDrawMode(patch, raw.FPDF_FILLMODE_WINDING, False)
+    raw.FPDFPage_InsertObject(page, patch)
 
 
 def _value(form: object, field: object) -> str:
@@ -60,7 +80,7 @@ def _string(read: Callable[..., int], *arguments: object) -> str:
     return one_line(bytes(buffer).decode("utf-16-le", "ignore"))
 
 
-def _box(annotation: object) -> Box:
+def box_of(annotation: object) -> Box:
     raw.FPDFAnnot_GetRect(annotation, box := raw.FS_RECTF())
     (left, right), (top, bottom) = sorted([box.left, box.right]), sorted([-box.top, -box.bottom])
     return Box(left, top, right, bottom)

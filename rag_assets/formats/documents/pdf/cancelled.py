@@ -1,41 +1,15 @@
-"""Leaves out the words that a reader would not take as text: struck out, unseen, watermarks."""
+"""Leaves out the words that a reader would not take as text: struck out, or watermarks."""
 
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from ctypes import c_int, c_uint
 from itertools import groupby
 from statistics import median
 
-import pypdfium2 as pdfium
-from pypdfium2 import raw
-
-from rag_assets.formats.documents.pdf.page import Box, Rule
+from rag_assets.formats.documents.pdf.page import Rule
 from rag_assets.formats.documents.pdf.words import Characters, Word
 
 MIN_TILES = 3
-
-
-def without_white_on_white(words: list[Word], page: pdfium.PdfPage) -> list[Word]:
-    if not any(word.style.white for word in words):
-        return words
-    bounds = (drawn.get_bounds() for drawn in page.get_objects(max_depth=1) if _may_be_background(drawn))
-    backgrounds = [Box(left, -top, right, -bottom) for left, bottom, right, top in bounds]
-
-    def is_seen(word: Word) -> bool:
-        left, top, right, bottom = word.box.turned(-word.style.turns)
-        return any(box.holds((left + right) / 2, (top + bottom) / 2) for box in backgrounds)
-
-    return [word for word in words if not word.style.white or is_seen(word)]
-
-
-def _may_be_background(drawn: pdfium.PdfObject) -> bool:
-    if drawn.type != raw.FPDF_PAGEOBJ_PATH:
-        return bool(drawn.type != raw.FPDF_PAGEOBJ_TEXT)
-    red, green, blue, stroked = c_uint(), c_uint(), c_uint(), c_int()
-    raw.FPDFPageObj_GetFillColor(drawn, red, green, blue, c_uint())
-    raw.FPDFPath_GetDrawMode(drawn, c_int(), stroked)
-    return bool(stroked.value) or min(red.value, green.value, blue.value) < 255
 
 
 def without_watermarks(words: list[Word]) -> list[Word]:
@@ -63,7 +37,7 @@ def _covers(word: Word, others: list[Word]) -> bool:
     return any(box.holds((other.left + other.right) / 2, other.baseline) for other in others)
 
 
-def without_struck_out(words: list[Word], horizontal: list[Rule], characters: Characters) -> list[Word]:
+def struck_letters(words: list[Word], horizontal: list[Rule], characters: Characters) -> Iterator[int]:
     crossed: defaultdict[Rule, list[Word]] = defaultdict(list)
     heights = [rule.at for rule in horizontal]
     for word in words if horizontal else []:
@@ -71,13 +45,11 @@ def without_struck_out(words: list[Word], horizontal: list[Rule], characters: Ch
         for rule in horizontal[bisect(heights, top) : bisect(heights, bottom)]:
             if rule.start < word.right and word.left < rule.end:
                 crossed[rule].append(word)
-    strokes: defaultdict[Word, list[Rule]] = defaultdict(list)
     for rule, under in crossed.items():
         for word in under if _strikes_out(rule, under) else []:
-            strokes[word].append(rule)
-    if not strokes:
-        return words
-    return [part for word in words for part in _remains(word, strokes.get(word, []), characters)]
+            for letter in characters.letters(word):
+                if rule.start <= (letter.left + letter.right) / 2 <= rule.end:
+                    yield letter.start
 
 
 def _strikes_out(rule: Rule, words: list[Word]) -> bool:
@@ -88,17 +60,28 @@ def _strikes_out(rule: Rule, words: list[Word]) -> bool:
     return left - slack < rule.start and rule.end < right + slack and covered > (rule.end - rule.start) / 2
 
 
-def _remains(word: Word, strokes: list[Rule], characters: Characters) -> Iterator[Word]:
-    """A struck-out part stays as a word with no text, so that it leaves no gap in its line."""
+def without_letters(words: list[Word], letters: set[int], characters: Characters) -> list[Word]:
+    """What is taken out stays as a word with no text, so that it leaves no gap in its line."""
+    if not letters:
+        return words
+    parts = []
+    for word in words:
+        for is_gone, run in groupby(range(word.start, word.end), letters.__contains__):
+            indexes = list(run)
+            is_whole = len(indexes) == word.end - word.start
+            part = word if is_whole else characters.word(indexes[0], indexes[-1] + 1, word.style)
+            parts.append(part._replace(text="") if is_gone else part)
+    return parts
 
-    def is_struck(index: int) -> bool:
-        letter = characters.word(index, index + 1, word.style)
-        return any(rule.start <= (letter.left + letter.right) / 2 <= rule.end for rule in strokes)
 
-    if not strokes:
-        yield word
-        return
-    for struck, run in groupby(range(word.start, word.end), is_struck):
-        indexes = list(run)
-        part = characters.word(indexes[0], indexes[-1] + 1, word.style)
-        yield part._replace(text="") if struck else part
+def with_corrections(words: list[Word], covered: set[int]) -> list[Word]:
+    """What was typed over a covered part of a line is drawn last, and is read in that part's place."""
+    places: dict[int, int] = {}
+    for _, on_a_line in groupby(words if covered else [], lambda word: word.baseline):
+        line = list(on_a_line)
+        for gap in [word for word in line if word.start in covered] if any(w.text for w in line) else []:
+            typed = (w for w in words if w.text and w.start > gap.start and gap.box.holds(*w.box.centre))
+            places |= {word.start: gap.start for word in typed}
+    replaced = set(places.values())
+    kept = [word for word in words if word.start not in replaced]
+    return sorted(kept, key=lambda word: places.get(word.start, word.start))

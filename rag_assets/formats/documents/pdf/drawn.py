@@ -8,14 +8,16 @@ import pypdfium2 as pdfium
 
 from rag_assets.formats.documents.pdf.annotations import Field, read_annotations
 from rag_assets.formats.documents.pdf.cancelled import (
-    without_struck_out,
+    struck_letters,
+    with_corrections,
+    without_letters,
     without_watermarks,
-    without_white_on_white,
 )
 from rag_assets.formats.documents.pdf.forms import filled_in
 from rag_assets.formats.documents.pdf.fragments import fragments_of
 from rag_assets.formats.documents.pdf.page import Box, Fragment, Page
 from rag_assets.formats.documents.pdf.rules import read_strokes, rules_of
+from rag_assets.formats.documents.pdf.unseen import unseen_letters
 from rag_assets.formats.documents.pdf.words import Characters, Word
 
 
@@ -25,14 +27,17 @@ def read_page(page: pdfium.PdfPage) -> Page:
     fields, strokes = read_annotations(page)
     with closing(page.get_textpage()) as text_page:
         characters = Characters(text_page)
-        words = without_watermarks(without_white_on_white(_visible(characters.words(), box), page))
+        words = _visible(characters.words(), box)
+        covered, blank = unseen_letters(words, page, characters)
+        words = without_watermarks([word for word in without_letters(words, blank, characters) if word.text])
         directions = [turns for turns, _ in Counter(word.style.turns for word in words).most_common()]
         turns = directions[0] if directions else 0
         strokes += read_strokes(page) if words else []
         rules = rules_of(stroke.turned(turns) for stroke in strokes)
         upright = [word for word in words if word.style.turns == turns]
-        upright = without_struck_out(upright, rules.horizontal, characters)
-        fragments = fragments_of(upright, rules.vertical, characters)
+        gone = covered.union(struck_letters(upright, rules.horizontal, characters))
+        words = with_corrections(without_letters(words, gone, characters), covered)
+        fragments = fragments_of([w for w in words if w.style.turns == turns], rules.vertical, characters)
         sideways = list(_sideways(words, directions, characters))
     if fields:
         fragments = filled_in(fragments, [Field(value, place.turned(turns)) for value, place in fields])

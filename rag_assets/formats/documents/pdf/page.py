@@ -21,6 +21,10 @@ class Box(NamedTuple):
             left, top, right, bottom = top, -right, bottom, -left
         return Box(left, top, right, bottom)
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
     def holds(self, x: float, y: float) -> bool:
         return self.left <= x <= self.right and self.top <= y <= self.bottom
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from ctypes import c_float, c_int
+from typing import Any
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
@@ -16,19 +17,40 @@ MAX_SEGMENTS = 50_000
 MAX_FORM_DEPTH = 10
 
 _Point = tuple[float, float]
+_Drawn = tuple[Any, int, pdfium.PdfMatrix]
 
 
 def read_strokes(page: pdfium.PdfPage) -> list[Box]:
     """A thin box for each line, whether it was stroked or filled."""
-    objects = (raw.FPDFPage_GetObject(page, index) for index in range(raw.FPDFPage_CountObjects(page)))
     strokes: list[Box] = []
     segments = 0
-    for path, matrix in _paths(objects, pdfium.PdfMatrix(), 0):
-        segments += raw.FPDFPath_CountSegments(path)
-        if segments > MAX_SEGMENTS:
-            break
-        strokes += _strokes(path, matrix)
+    for drawn, kind, outer in drawn_objects(page):
+        if kind == raw.FPDF_PAGEOBJ_PATH:
+            segments += raw.FPDFPath_CountSegments(drawn)
+            if segments > MAX_SEGMENTS:
+                break
+            strokes += _strokes(drawn, _matrix(drawn).multiply(outer))
     return strokes
+
+
+def drawn_objects(page: pdfium.PdfPage) -> Iterator[_Drawn]:
+    """In the order of drawing, each with its type and the matrix of the forms that it is in."""
+    objects = (raw.FPDFPage_GetObject(page, index) for index in range(raw.FPDFPage_CountObjects(page)))
+    return _flattened(objects, pdfium.PdfMatrix(), 0)
+
+
+def _flattened(objects: Iterable[Any], outer: pdfium.PdfMatrix, depth: int) -> Iterator[_Drawn]:
+    for drawn in objects:
+        if (kind := raw.FPDFPageObj_GetType(drawn)) != raw.FPDF_PAGEOBJ_FORM:
+            yield drawn, kind, outer
+        elif depth < MAX_FORM_DEPTH:
+            inner = [raw.FPDFFormObj_GetObject(drawn, i) for i in range(raw.FPDFFormObj_CountObjects(drawn))]
+            yield from _flattened(inner, _matrix(drawn).multiply(outer), depth + 1)
+
+
+def _matrix(drawn: object) -> pdfium.PdfMatrix:
+    raw.FPDFPageObj_GetMatrix(drawn, matrix := raw.FS_MATRIX())
+    return pdfium.PdfMatrix.from_raw(matrix)
 
 
 def rules_of(strokes: Iterable[Box]) -> Rules:
@@ -54,23 +76,6 @@ def _merged(pieces: list[Rule]) -> list[Rule]:
         else:
             rules.append(piece)
     return [rule for rule in rules if rule.end - rule.start > MAX_THICKNESS]
-
-
-def _paths(
-    objects: Iterable[object], outer: pdfium.PdfMatrix, depth: int
-) -> Iterator[tuple[object, pdfium.PdfMatrix]]:
-    own = raw.FS_MATRIX()
-    for drawn in objects:
-        kind = raw.FPDFPageObj_GetType(drawn)
-        if kind in (raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_FORM) and raw.FPDFPageObj_GetMatrix(drawn, own):
-            matrix = pdfium.PdfMatrix.from_raw(own).multiply(outer)
-            if kind == raw.FPDF_PAGEOBJ_PATH:
-                yield drawn, matrix
-            elif depth < MAX_FORM_DEPTH:
-                count = raw.FPDFFormObj_CountObjects(drawn)
-                yield from _paths(
-                    [raw.FPDFFormObj_GetObject(drawn, i) for i in range(count)], matrix, depth + 1
-                )
 
 
 def _strokes(path: object, matrix: pdfium.PdfMatrix) -> Iterator[Box]:

@@ -49,7 +49,6 @@ class Style(NamedTuple):
     monospaced: bool
     rupee: bool
     pale: bool
-    white: bool
     stamped: bool
 
 
@@ -139,6 +138,13 @@ class Characters:
             text = text[:-1] + "-"
         return Word(text, left, right, baseline, style, start, end)
 
+    def letters(self, word: Word) -> list[Word]:
+        return [self.word(index, index + 1, word.style) for index in range(word.start, word.end)]
+
+    def drawn_by(self, index: int) -> bytes:
+        """The address of the page's object that draws this character."""
+        return bytes(raw.FPDFText_GetTextObject(self._page, index))
+
     def is_typed_space(self, index: int) -> bool:
         """PDFium also puts in spaces of its own, wherever it sees a gap."""
         return self._text[index] in " \xa0" and not raw.FPDFText_IsGenerated(self._page, index)
@@ -197,8 +203,6 @@ class Characters:
             monospaced=bool(_MONOSPACED.search(name.value)),
             rupee=b"rupee" in name.value.lower(),
             pale=WHITE < darkness < PALE,
-            white=darkness <= WHITE
-            and raw.FPDFTextObj_GetTextRenderMode(drawn) == raw.FPDF_TEXTRENDERMODE_FILL,
             stamped=_is_stamped(drawn),
         )
 
