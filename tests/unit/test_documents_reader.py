@@ -233,3 +233,14 @@ def test_a_given_documents_own_fields_win(reader):
 def test_the_bytes_of_an_embedded_picture_are_left_out(reader, written, kept):
     text = "Before " + written.format("iVBO+w0/" * 12) + "\nAfter"
     assert reader.read("a.md", text.encode(), None).content == f"Before {kept}\nAfter"
+
+
+def test_whatever_reading_a_document_raises_is_its_own_failure(reader):
+    deep = []
+    for _ in range(5000):
+        deep = [deep]
+    with pytest.raises(InputError, match="nested too deep"):
+        reader.read_document(Document("a.md", "Text.", metadata={"readers": deep}))
+    with pytest.raises(InputError, match="cannot read"):
+        reader.read_document(Document("a.md", "Text.", metadata=["readers"]))
+    assert reader.read("a.md", b"Text.", None).content == "Text."

@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from rag_assets.errors import InputError
-from rag_assets.formats.tables.dates import parse_moment
+from rag_assets.formats.tables.dates import EARLIEST, LATEST, parse_moment
 
 
 @pytest.mark.parametrize(
@@ -39,15 +39,43 @@ def test_a_time_is_given_in_utc(value):
     assert parse_moment(value, None).isoformat() == "2024-03-14T15:30:00+00:00"
 
 
-@pytest.mark.parametrize("value", [None, " ", float("nan")])
+@pytest.mark.parametrize(
+    "value",
+    [
+        None,
+        " ",
+        float("nan"),
+        "NULL",
+        "(null)",
+        "\\N",
+        "None",
+        "NaT",
+        "<NA>",
+        "n/a",
+        "-",
+        "0000-00-00 00:00:00",
+    ],
+)
 def test_a_blank_is_no_moment(value):
     assert parse_moment(value, None) is None
 
 
-@pytest.mark.parametrize("value", [45365, 2024, "1710430200", "17000101000", True, "soon", "2024-02-30"])
+@pytest.mark.parametrize(
+    "value", [45365, 2024, "1710430200", "17000101000", True, "soon", "#N/A", "2024-02-30"]
+)
 def test_what_is_no_date_is_refused(value):
     with pytest.raises(InputError, match="is not a date"):
         parse_moment(value, None)
+
+
+@pytest.mark.parametrize("value", ["infinity", "+Infinity", "inf", "never", float("inf")])
+def test_infinity_is_after_every_date(value):
+    assert parse_moment(value, None) == LATEST
+
+
+@pytest.mark.parametrize("value", ["-infinity", "-Inf", float("-inf")])
+def test_minus_infinity_is_before_every_date(value):
+    assert parse_moment(value, None) == EARLIEST
 
 
 def test_an_ambiguous_day_needs_date_order():

@@ -17,6 +17,7 @@ from rag_assets.formats.documents.registry import (
     suffix_of,
     user_parser_for,
 )
+from rag_assets.formats.faults import failing_one_file
 from rag_assets.parsed import PAGE_BREAK, ParsedDocument
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class DocumentReader:
         if self._worker:
             self._worker.stop()
 
+    @failing_one_file()
     def read(self, name: str, data: bytes, encoding: str | None) -> ParsedDocument | None:
         if not (reference := user_parser_for(name, self._source)):
             return self._parse(format_of(name), suffix_of(name), data, encoding)
@@ -72,6 +74,7 @@ class DocumentReader:
             parsed = self._parse_text(given.content, given.format, "")
         return parsed and _with_own_fields(parsed, given)
 
+    @failing_one_file()
     def read_document(self, document: Document) -> ParsedDocument | None:
         """Bytes are read as a file. A string is read by its `format`, else its suffix, else as Markdown."""
         if isinstance(document.content, bytes):

@@ -15,6 +15,7 @@ from typing import TypeVar, cast
 from rag_assets.config.settings import Limits
 from rag_assets.errors import InputError, RagAssetsError, SourceUnavailable
 from rag_assets.formats.documents.page_cache import PageCache
+from rag_assets.formats.faults import failing_one_file
 
 STARTUP_SECONDS = 60
 
@@ -119,7 +120,7 @@ def _serve(connection: Connection, parent: int) -> None:
         job = connection.recv()
         # Ends an orphan whose parser never lets the watching thread run.
         signal.alarm(limits.parse_seconds + 5)
-        connection.send(("done", _outcome(job, _ParentsPageCache(connection), limits)))
+        connection.send(("done", _outcome(job, _ParentsPageCache(connection))))
         signal.alarm(0)
 
 
@@ -129,25 +130,12 @@ def _exit_without(parent: int) -> None:
     os._exit(1)
 
 
-def _outcome(job: Callable[[PageCache], object], page_cache: PageCache, limits: Limits) -> object:
+def _outcome(job: Callable[[PageCache], object], page_cache: PageCache) -> object:
     try:
-        return job(page_cache)
+        with failing_one_file():
+            return job(page_cache)
     except RagAssetsError as error:
         return error
-    except ImportError as error:
-        return SourceUnavailable(
-            f"The parser could not load {error.name}. Check the installation and `limits.parse_memory_mb`."
-        )
-    except MemoryError:
-        return InputError(
-            f"Parsing needs more than {limits.parse_memory_mb} MB of memory. Split the file, or raise "
-            "`limits.parse_memory_mb`."
-        )
-    except Exception as error:
-        return InputError(
-            f"The file is damaged, or uses something that the parser cannot read ({type(error).__name__}). "
-            "Save it again from the program that made it."
-        )
 
 
 if __name__ == "__main__":

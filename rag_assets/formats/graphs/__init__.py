@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rag_assets.errors import InputError
+from rag_assets.formats.faults import failing_one_file
 from rag_assets.formats.tables.files import Format, format_of, opened, unzipped
 from rag_assets.registry import Registry
 
@@ -39,5 +40,5 @@ def read_graph(
     if not (format := format_of(unzipped(name), FORMATS)):
         suffixes = " ".join(format.suffixes for format in FORMATS.values())
         raise InputError(f"The file is not read as a graph. Save it as one of {suffixes}.")
-    with opened(path, name, limits) as (plain_path, plain_name):
+    with failing_one_file(), opened(path, name, limits) as (plain_path, plain_name):
         yield from READERS.load(format)(plain_path, plain_name, source, limits)

@@ -6,24 +6,25 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rag_assets.formats.faults import failing_one_file
 from rag_assets.formats.tables.files import Format, format_of, opened
 from rag_assets.registry import Registry
 
 if TYPE_CHECKING:
     from rag_assets.config.settings import Limits
     from rag_assets.config.sources import TableSource
-    from rag_assets.parsed import BadRow, Json, Row
+    from rag_assets.parsed import BadRow, Json, Note, Row
 
 FORMATS = {
-    "csv": Format(2, ".csv .tsv .tab .txt .csv.gz .tsv.gz .tab.gz"),
-    "jsonl": Format(1, ".jsonl .ndjson .jsonl.gz .ndjson.gz"),
-    "ods": Format(1, ".ods"),
-    "parquet": Format(1, ".parquet"),
+    "csv": Format(3, ".csv .tsv .tab .txt .csv.gz .tsv.gz .tab.gz"),
+    "jsonl": Format(2, ".jsonl .ndjson .jsonl.gz .ndjson.gz"),
+    "ods": Format(2, ".ods"),
+    "parquet": Format(2, ".parquet"),
     "unsupported": Format(1, ".xlsb"),
-    "xls": Format(1, ".xls"),
-    "xlsx": Format(2, ".xlsx .xlsm"),
+    "xls": Format(2, ".xls"),
+    "xlsx": Format(3, ".xlsx .xlsm"),
 }
-READERS: Registry[Callable[[Path, str, TableSource, Limits, Json], Iterator[Row | BadRow]]] = Registry(
+READERS: Registry[Callable[[Path, str, TableSource, Limits, Json], Iterator[Row | BadRow | Note]]] = Registry(
     "table format", __name__, {name: f"{name}:read" for name in FORMATS}
 )
 
@@ -36,8 +37,8 @@ def reader_for(name: str) -> str | None:
 
 def read_table(
     path: Path, name: str, source: TableSource, limits: Limits, remembered: Json
-) -> Iterator[Row | BadRow]:
+) -> Iterator[Row | BadRow | Note]:
     """Every row of a file. `remembered` gains the columns' spellings and types, for the next reading."""
     read = READERS.load(format_of(name, FORMATS) or "unsupported")
-    with opened(path, name, limits) as (plain_path, plain_name):
+    with failing_one_file(), opened(path, name, limits) as (plain_path, plain_name):
         yield from read(plain_path, plain_name, source, limits, remembered)

@@ -4,6 +4,7 @@ import pickle
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from os import SEEK_END
 from typing import IO, NamedTuple, cast
 
 import numpy as np
@@ -26,6 +27,13 @@ class Batch(NamedTuple):
     columns: list[Cells]
     # By line.
     faults: dict[int, str]
+
+    def without(self, lines: list[int]) -> "Batch":
+        kept = ~np.isin(self.lines, lines)
+        if kept.all():
+            return self
+        columns = [Cells(cells.texts, cells.codes[kept]) for cells in self.columns]
+        return Batch(self.lines[kept], columns, self.faults)
 
 
 def gather(rows: Iterator[Line | Block], header: Line, widths: set[int], columns: Columns) -> Iterator[Batch]:
@@ -86,15 +94,17 @@ def _gather_lines(
         yield Batch(np.array(numbers), by_column, faults)
 
 
-def save(batches: Iterable[Batch], spool: IO[bytes]) -> Iterator[Batch]:
-    """Keeps each batch as it passes, because loading it is far quicker than splitting the text again."""
+def save(batches: Iterable[Batch], spool: IO[bytes]) -> list[Batch]:
+    """Loading a batch is far quicker than splitting its text again. Returns the last two."""
+    last: list[Batch] = []
     for batch in batches:
         pickle.dump(batch, spool, pickle.HIGHEST_PROTOCOL)
-        yield batch
+        last = [*last[-1:], batch]
+    return last
 
 
 def load(spool: IO[bytes]) -> Iterator[Batch]:
-    end = spool.tell()
+    end = spool.seek(0, SEEK_END)
     spool.seek(0)
     while spool.tell() < end:
         yield pickle.load(spool)

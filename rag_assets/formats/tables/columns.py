@@ -1,5 +1,6 @@
 """What columns are called, whatever the letter case and spacing of today's header."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -9,6 +10,8 @@ from rag_assets.formats.tables.values import clean_text, quoted
 from rag_assets.parsed import Json
 
 MAX_COLUMNS_LISTED = 30
+# A column's name in a template.
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 
 def tidy(heading: str) -> str:
@@ -40,18 +43,21 @@ def known_spellings(source: TableSource, remembered: Json) -> list[str]:
     return spellings
 
 
+def listed(names: list[str]) -> str:
+    more = ", …" if len(names) > MAX_COLUMNS_LISTED else ""
+    return ", ".join(map(quoted, names[:MAX_COLUMNS_LISTED])) + more or "none"
+
+
 def missing_key(headings: Sequence[str], source: TableSource, advice: str = "") -> InputError:
     found = {fold(heading): tidy(heading) for heading in headings if tidy(heading)}
     missing = next((key for key in source.key if fold(key) not in found), source.key[0])
-    listed = ", ".join(quoted(name) for name in list(found.values())[:MAX_COLUMNS_LISTED]) or "none"
-    more = ", …" if len(found) > MAX_COLUMNS_LISTED else ""
     nearest = "".join(
         f" The nearest is {quoted(found[name])}." for name in get_close_matches(fold(missing), found, 1, 0.4)
     )
     if found and not tidy(headings[0]):
         nearest += " A first column with no heading is 'column_1'."
     return InputError(
-        f"The key column {missing!r} is missing. The columns are {listed}{more}.{nearest} "
+        f"The key column {missing!r} is missing. The columns are {listed(list(found.values()))}.{nearest} "
         f"Correct the header or the source's `key`{advice}."
     )
 
@@ -65,11 +71,19 @@ class Columns:
         given = [tidy(heading) for heading in headings]
         spellings = known_spellings(source, remembered)
         self.names = _field_names(given, [*spellings, *map(tidy, source.key)])
-        self.unnamed = [self.names[index] for index, heading in enumerate(given) if not heading]
+        # These are fields only of the rows that have a value in them.
+        self.optional = [self.names[index] for index, heading in enumerate(given) if not heading]
         self.key = key_positions(given, source)
         known = set(spellings)
         spellings.extend(name for name in self.names if name not in known)
         self.declared = self._declared_types(source, spellings)
+
+    def leave_out(self, hidden: Iterable[int], source: TableSource) -> list[int]:
+        """Those of a sheet's hidden columns that no setting names. Blanked, they give no field."""
+        named = set(map(fold, _named_in(source)))
+        unwanted = sorted(index for index in hidden if fold(self.names[index]) not in named)
+        self.optional = list(dict.fromkeys([*self.optional, *(self.names[index] for index in unwanted)]))
+        return unwanted
 
     def blank_key(self, key: Sequence[str | None]) -> str:
         name = next(self.names[index] for index, cell in zip(self.key, key, strict=True) if not cell)
@@ -92,6 +106,13 @@ class Columns:
                     raise InputError(f"`types` names {name!r}, which is not a column. Is it {nearest!r}?")
         # Keys stay strings, though a date among them has one spelling.
         return {index: kind for index, kind in declared.items() if index not in self.key or kind == "date"}
+
+
+def _named_in(source: TableSource) -> list[str]:
+    templates = [source.template, source.url_template, *(edge.to for edge in source.edges)]
+    placeholders = PLACEHOLDER.findall(" ".join(filter(None, templates)))
+    terms = [source.access_from, source.valid_from, source.valid_to, source.deleted_column]
+    return [*source.key, *source.types, *source.hidden_columns, *placeholders, *filter(None, terms)]
 
 
 def _numbered(headings: Iterable[str]) -> list[str]:

@@ -11,12 +11,12 @@ from rag_assets.formats.tables.columns import has_key
 from rag_assets.formats.tables.delimited import choose_delimiter, split_texts
 from rag_assets.formats.tables.grid import Grid, read_grid
 from rag_assets.formats.tables.text import read_whole_lines
-from rag_assets.parsed import BadRow, Json, Row
+from rag_assets.parsed import BadRow, Json, Note, Row
 
 
 def read(
     path: Path, name: str, source: TableSource, limits: Limits, remembered: Json
-) -> Iterator[Row | BadRow]:
+) -> Iterator[Row | BadRow | Note]:
     delimiter = source.delimiter or choose_delimiter(
         path, name, source.encoding, partial(has_key, source=source)
     )

@@ -29,10 +29,19 @@ COMPACT = re.compile(r"(?:19|2\d)\d{6}(?:T.+)?", re.ASCII)
 DETACHED_ZONE = re.compile(r"(?<=[\dMm])(?: ?(?:UTC|GMT)| (?=[-+]\d|Z$))")
 # Spreadsheets read a two-digit year from 30 as 19xx.
 CENTURY_PIVOT = 30
+EARLIEST, LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+# How databases and exports write that there is no date. MySQL's is all zeros.
+NO_DATE = re.compile(
+    r"[(<\[]?(?:null|none|nil|nan|nat|n/?a)[)>\]]?|\\N|[-–—]*|0000-00-00(?:[ T][0:.]+)?", re.IGNORECASE
+)
+ENDLESS = re.compile(r"(-)?(?:inf|infinity|∞)|\+(?:inf|infinity|∞)|never", re.IGNORECASE)
 
 
 def parse_date(cell: str, order: str | None, separator: str = "T", seconds: bool = True) -> str | None:
-    """None if the cell is no date, or could be two. `seconds` says whether ":00" is written."""
+    """None if the cell is no date, or could be two. `seconds` says whether ":00" is written.
+
+    `NULL` and `infinity` belong in a column of dates, and stay as they are.
+    """
     for layout, fixed_order in LAYOUTS:
         if match := layout.fullmatch(cell):
             parts = match.groups("")
@@ -41,20 +50,26 @@ def parse_date(cell: str, order: str | None, separator: str = "T", seconds: bool
                 return day + (separator + _time(seconds, *parts[3:]) if parts[3] else "")
             except ValueError:
                 return None
-    return None
+    return cell if cell and (NO_DATE.fullmatch(cell) or ENDLESS.fullmatch(cell)) else None
 
 
 def parse_moment(value: object, date_order: str | None) -> datetime | None:
-    """In UTC, and None for a blank. A day starts at midnight, and a time with no offset is taken as UTC."""
+    """In UTC. A day starts at midnight, and a time with no offset is taken as UTC.
+
+    A blank or `NULL` is None. `infinity` is `LATEST`, which is no end but a start that never comes, and
+    `-infinity` is `EARLIEST`.
+    """
     if not isinstance(value, datetime):
         text = (value if isinstance(value, str) else as_text(canonical(value))).strip()
-        if not text:
+        if NO_DATE.fullmatch(text):
             return None
+        if endless := ENDLESS.fullmatch(text):
+            return EARLIEST if endless[1] else LATEST
         value = _iso_moment(text) or _local_moment(text, date_order)
     try:
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
     except OverflowError:
-        return (datetime.min if value.year == 1 else datetime.max).replace(tzinfo=UTC)
+        return EARLIEST if value.year == 1 else LATEST
 
 
 def _iso_moment(text: str) -> datetime | None:

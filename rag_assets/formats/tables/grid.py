@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice, repeat
 from tempfile import TemporaryFile
 from typing import cast
@@ -20,16 +21,18 @@ from rag_assets.formats.tables.column_types import (
     plan_readings,
     shows_fractions,
 )
-from rag_assets.formats.tables.columns import Columns, has_key, missing_key
+from rag_assets.formats.tables.columns import Columns, has_key, listed, missing_key
 from rag_assets.formats.tables.conversion import convert
 from rag_assets.formats.tables.delimited import HEAD_ROWS, Block, Line, allowed_widths
 from rag_assets.formats.tables.shapes import Tally
+from rag_assets.formats.tables.totals import total_lines
 from rag_assets.formats.tables.values import clean_text
-from rag_assets.parsed import BadRow, Json, Row
+from rag_assets.parsed import BadRow, Json, Note, Row
 
 # As many as a spreadsheet has.
 MAX_COLUMNS = 16_384
 KEY_TYPES = {"number": WHOLE_KEY, "boolean": "string"}
+TOTAL_LEFT_OUT = "The row is a total of other rows, and so is left out."
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Grid:
     cell_types: dict[int, str] = field(default_factory=dict)
     # In order of line, the cells that a workbook displays with more than their value, by position.
     shown: Iterator[tuple[int, dict[int, str]]] | None = None
+    # The positions of the columns that a workbook's author hid.
+    hidden: frozenset[int] = frozenset()
     # What else to check when the key is missing.
     advice: str = ""
 
@@ -67,7 +72,7 @@ def likely_header(head: list[Line]) -> list[str]:
     return next((line.cells for line in head if _filled(line) * 2 > widest), [])
 
 
-def read_grid(grid: Grid, source: TableSource, remembered: Json) -> Iterator[Row | BadRow]:
+def read_grid(grid: Grid, source: TableSource, remembered: Json) -> Iterator[Row | BadRow | Note]:
     source = source.model_copy(update={"decimal": source.decimal or grid.sure_mark})
     head = cast(list[Line], list(islice(grid.lines, HEAD_ROWS)))
     if not (header := grid.header or find_header(head, source)):
@@ -76,11 +81,40 @@ def read_grid(grid: Grid, source: TableSource, remembered: Json) -> Iterator[Row
         raise InputError(f"The header has more than {MAX_COLUMNS:,} columns. Write one row a line.")
     columns = Columns(header.cells, source, remembered)
     widths = allowed_widths(header.cells, [line for line in head if line.number > header.number])
+    lines: Iterator[Line | Block] = chain(head, grid.lines)
+    if hidden := columns.leave_out(grid.hidden, source):
+        yield Note(header.number, _left_out([columns.names[index] for index in hidden]))
+        lines, header = _blanked(cast(Iterator[Line], lines), hidden), _blank(header, hidden)
     with TemporaryFile() as spool:
-        batches = save(gather(chain(head, grid.lines), header, widths, columns), spool)
-        readings = _settle_types(batches, grid, columns, source, remembered)
-        rows = chain.from_iterable(_rows(batch, columns, readings) for batch in load(spool))
+        last = save(gather(lines, header, widths, columns), spool)
+        totals = total_lines(partial(load, spool), last, columns.key)
+        yield from (Note(line, TOTAL_LEFT_OUT) for line in totals)
+
+        def batches() -> Iterator[Batch]:
+            return (batch.without(totals) for batch in load(spool))
+
+        readings = _settle_types(batches(), grid, columns, source, remembered)
+        rows = chain.from_iterable(_rows(batch, columns, readings) for batch in batches())
         yield from _with_shown(rows, grid.shown, columns.names) if grid.shown else rows
+
+
+def _left_out(names: list[str]) -> str:
+    return (
+        f"Hidden in the sheet, and so left out: {listed(names)}. To load such a column, show it, or name it "
+        "in the source's `types`."
+    )
+
+
+def _blanked(lines: Iterator[Line], hidden: list[int]) -> Iterator[Line]:
+    """Before anything reads them, so that hidden cells fail no row and are quoted in no message."""
+    return (shown for line in lines if any((shown := _blank(line, hidden)).cells))
+
+
+def _blank(line: Line, hidden: list[int]) -> Line:
+    cells = line.cells.copy()
+    for index in hidden:
+        cells[index] = ""
+    return Line(line.number, cells)
 
 
 def _with_shown(
@@ -91,7 +125,8 @@ def _with_shown(
         while line < row.line:
             line, cells = next(shown, (row.line, {}))
         if cells and line == row.line and isinstance(row, Row):
-            row = row._replace(shown={names[index]: clean_text(text) for index, text in cells.items()})
+            texts = {names[i]: clean_text(text) for i, text in cells.items() if names[i] in row.fields}
+            row = row._replace(shown=texts or None)
         yield row
 
 
@@ -156,12 +191,12 @@ def _rows(batch: Batch, columns: Columns, readings: list[Reading]) -> Iterator[R
     keys = zip(*(converted[index] for index in columns.key), strict=True)
     fields = map(dict, map(zip, repeat(columns.names), zip(*converted, strict=True)))
     rows: Iterator[Row] = map(tuple.__new__, repeat(Row), zip(lines, keys, fields, repeat(None)))
-    return _checked(rows, batch.faults, columns.unnamed) if batch.faults or columns.unnamed else rows
+    return _checked(rows, batch.faults, columns.optional) if batch.faults or columns.optional else rows
 
 
-def _checked(rows: Iterator[Row], faults: dict[int, str], unnamed: list[str]) -> Iterator[Row | BadRow]:
+def _checked(rows: Iterator[Row], faults: dict[int, str], optional: list[str]) -> Iterator[Row | BadRow]:
     for row in rows:
-        for name in unnamed:
+        for name in optional:
             if row.fields[name] is None:
                 del row.fields[name]
         yield (

@@ -15,15 +15,15 @@ from rag_assets.config.sources import TableSource
 from rag_assets.errors import InputError
 from rag_assets.formats.tables.grid import MAX_COLUMNS
 from rag_assets.formats.tables.limits import check_unpacked_size
-from rag_assets.formats.tables.sheets import Cell, Merge, Sheet, SheetRow, Value
+from rag_assets.formats.tables.sheets import Cell, Column, Merge, Sheet, SheetRow, Value
 from rag_assets.formats.tables.workbook import read_workbook
-from rag_assets.parsed import BadRow, Json, Row
+from rag_assets.parsed import BadRow, Json, Note, Row
 
 OFFICE, STYLE, TABLE, TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "style", "table", "text")
 )
-SHEET, ROW, CELL, COVERED_CELL = (
-    TABLE + name for name in ("table", "table-row", "table-cell", "covered-table-cell")
+SHEET, COLUMN, ROW, CELL, COVERED_CELL = (
+    TABLE + name for name in ("table", "table-column", "table-row", "table-cell", "covered-table-cell")
 )
 DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 ZERO_PADDED = re.compile(r"0\d+")
@@ -35,7 +35,7 @@ MOST_SPACES = 1000
 
 def read(
     path: Path, name: str, source: TableSource, limits: Limits, remembered: Json
-) -> Iterator[Row | BadRow]:
+) -> Iterator[Row | BadRow | Note]:
     return read_workbook(partial(_open_sheets, path, limits), source, remembered)
 
 
@@ -51,6 +51,7 @@ def _open_sheets(path: Path, limits: Limits) -> Iterator[list[Sheet]]:
 def _sheets(archive: ZipFile) -> Iterator[Sheet]:
     hidden_styles: set[str | None] = set()
     merges: list[Merge] = []
+    layout: dict[int, Column] = {}
     count = 0
     for number, element in _elements(archive):
         if element.tag == ROW:
@@ -60,12 +61,20 @@ def _sheets(archive: ZipFile) -> Iterator[Sheet]:
                 )
                 if rows > 1 or columns > 1:
                     merges.append(Merge(number, column, number + rows - 1, column + columns - 1))
+        elif element.tag == COLUMN:
+            level = len(list(element.iterancestors(TABLE + "table-column-group")))
+            numbers = range(len(layout), min(len(layout) + _times(element, "columns"), MAX_COLUMNS))
+            layout |= dict.fromkeys(numbers, Column(element.get(TABLE + "visibility") != "collapse", level))
         elif element.tag == SHEET:
             is_visible = element.get(TABLE + "style-name", "") not in hidden_styles
             yield Sheet(
-                element.get(TABLE + "name", ""), is_visible, partial(_rows, archive, count), merges.copy
+                element.get(TABLE + "name", ""),
+                is_visible,
+                partial(_rows, archive, count),
+                merges.copy,
+                layout.copy,
             )
-            merges, count = [], count + 1
+            merges, layout, count = [], {}, count + 1
         elif element.get(TABLE + "display") == "false" and (style := element.getparent()) is not None:
             hidden_styles.add(style.get(STYLE + "name"))
 
@@ -94,10 +103,10 @@ def _rows(archive: ZipFile, sheet: int) -> Iterator[SheetRow]:
 
 
 def _elements(archive: ZipFile) -> Iterator[tuple[int, etree._Element]]:
-    """Sheets' styles, rows with their numbers, and each sheet after its rows."""
+    """Sheets' styles, columns, rows with their numbers, and each sheet after its rows."""
     number = 1
     with archive.open("content.xml") as xml:
-        tags = [STYLE + "table-properties", ROW, SHEET]
+        tags = [STYLE + "table-properties", COLUMN, ROW, SHEET]
         for _, element in etree.iterparse(xml, tag=tags, resolve_entities=False):
             # A chart or a linked range may bring a table of its own.
             sheet = element if element.tag == SHEET else next(element.iterancestors(SHEET), None)

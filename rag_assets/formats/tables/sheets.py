@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, time, timedelta
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from rag_assets.formats.tables.columns import fold
@@ -32,11 +34,32 @@ class Merge(NamedTuple):
     right: int
 
 
+class Column(NamedTuple):
+    """`level` counts the groups that it is in, which a reader can fold and unfold."""
+
+    is_shown: bool = True
+    level: int = 0
+
+
 class Sheet(NamedTuple):
     title: str
     is_visible: bool
     rows: Callable[[], Iterator[SheetRow]]
     merges: Callable[[], Iterable[Merge]]
+    # Those that it says something of, by number.
+    columns: Callable[[], dict[int, Column]]
+
+
+def hidden_among(columns: dict[int, Column]) -> set[int]:
+    """Those that their author hid. A group that is out of sight as a whole is only folded away."""
+    hidden = {number for number, column in columns.items() if not column.is_shown}
+    in_order = [columns.get(number, Column()) for number in range(max(columns, default=-1) + 1)]
+    for level in {column.level for column in in_order} - {0}:
+        for is_group, run in groupby(enumerate(column.level >= level for column in in_order), itemgetter(1)):
+            group = {number for number, _ in run}
+            if is_group and not any(in_order[number].is_shown for number in group):
+                hidden -= group
+    return hidden
 
 
 def spell(value: Value, mark: str = ".") -> str:

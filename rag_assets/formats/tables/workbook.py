@@ -19,11 +19,12 @@ from rag_assets.formats.tables.sheets import (
     SheetRow,
     filled_down,
     header_rows,
+    hidden_among,
     joined_headings,
     spell,
     told_apart,
 )
-from rag_assets.parsed import BadRow, Json, Row
+from rag_assets.parsed import BadRow, Json, Note, Row
 
 CELL_TYPES = {int: "number", float: "number", bool: "boolean", datetime: "date", date: "date"}
 # Both an encrypted workbook and an .xls are OLE containers.
@@ -43,13 +44,14 @@ class Table(NamedTuple):
 
 def read_workbook(
     open_sheets: Callable[[], AbstractContextManager[list[Sheet]]], source: TableSource, remembered: Json
-) -> Iterator[Row | BadRow]:
+) -> Iterator[Row | BadRow | Note]:
     # Which columns are in use, and their types, are known only at the sheet's end, so it is spooled.
     with TemporaryFile() as cells, TemporaryFile() as shown:
         try:
             with open_sheets() as sheets:
-                header, rows = _header_and_rows(_choose_table(sheets, source), source, remembered)
-                grid = _spool(header, rows, source, cells, shown)
+                table = _choose_table(sheets, source)
+                header, rows = _header_and_rows(table, source, remembered)
+                grid = _spool(header, rows, hidden_among(table.sheet.columns()), source, cells, shown)
         except (InputError, MemoryError):
             raise
         except Exception as error:  # the libraries let through whatever the ZIP and XML parsers raise
@@ -126,7 +128,12 @@ def _header_and_rows(table: Table, source: TableSource, remembered: Json) -> tup
 
 
 def _spool(
-    header: Line, rows: Iterable[SheetRow], source: TableSource, cells: IO[bytes], shown: IO[bytes]
+    header: Line,
+    rows: Iterable[SheetRow],
+    hidden: set[int],
+    source: TableSource,
+    cells: IO[bytes],
+    shown: IO[bytes],
 ) -> Grid:
     headings = {column: heading for column, heading in enumerate(header.cells) if heading}
     pickle.dump((header.number, headings), cells)
@@ -161,6 +168,7 @@ def _spool(
         header=Line(header.number, [headings.get(column, "") for column in columns]),
         sure_mark=mark if has_fractions else None,
         cell_types={index: kind for index, kind in usual.items() if kind != "string"},
+        hidden=frozenset(positions[column] for column in hidden & positions.keys()),
         shown=(
             (n, {positions[column]: text for column, text in texts.items()}) for n, texts in _unspool(shown)
         ),

@@ -17,14 +17,14 @@ from rag_assets.errors import InputError
 from rag_assets.formats.tables import READERS
 from rag_assets.formats.tables.limits import check_size
 from rag_assets.formats.tables.number_formats import formatted
-from rag_assets.formats.tables.sheets import Cell, Merge, Sheet, SheetRow
+from rag_assets.formats.tables.sheets import Cell, Column, Merge, Sheet, SheetRow
 from rag_assets.formats.tables.workbook import OLE_SIGNATURE, read_workbook
-from rag_assets.parsed import BadRow, Json, Row
+from rag_assets.parsed import BadRow, Json, Note, Row
 
 
 def read(
     path: Path, name: str, source: TableSource, limits: Limits, remembered: Json
-) -> Iterator[Row | BadRow]:
+) -> Iterator[Row | BadRow | Note]:
     with path.open("rb") as file:
         is_xls = file.read(len(OLE_SIGNATURE)) == OLE_SIGNATURE
     if is_xls:
@@ -48,7 +48,13 @@ def _open_sheets(path: Path, mark: str) -> Iterator[list[Sheet]]:
     except xlrd.XLRDError:
         raise InputError("The workbook is encrypted or damaged. Save it as .xlsx with no password.") from None
     yield [
-        Sheet(sheet.name, not sheet.visibility, partial(_rows, sheet, mark), partial(_merges, sheet))
+        Sheet(
+            sheet.name,
+            not sheet.visibility,
+            partial(_rows, sheet, mark),
+            partial(_merges, sheet),
+            partial(_columns, sheet),
+        )
         for sheet in book.sheets()
     ]
 
@@ -76,6 +82,13 @@ def _cell(cell: xlrd.sheet.Cell, book: xlrd.Book, mark: str) -> Cell:
         except (OverflowError, ValueError):
             return Cell("#VALUE!")
     return formatted(value, number_format, mark)
+
+
+def _columns(sheet: xlrd.sheet.Sheet) -> dict[int, Column]:
+    return {
+        number: Column(not column.hidden and column.width > 0, column.outline_level)
+        for number, column in sheet.colinfo_map.items()
+    }
 
 
 def _merges(sheet: xlrd.sheet.Sheet) -> Iterator[Merge]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import cast
 from zipfile import ZipFile
 
+from lxml import etree
 from openpyxl import load_workbook
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.utils.cell import column_index_from_string
@@ -17,11 +18,12 @@ from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 from rag_assets.config.settings import Limits
 from rag_assets.config.sources import TableSource
 from rag_assets.errors import InputError
+from rag_assets.formats.tables.grid import MAX_COLUMNS
 from rag_assets.formats.tables.limits import MEGABYTE, check_unpacked_size
 from rag_assets.formats.tables.number_formats import formatted
-from rag_assets.formats.tables.sheets import Cell, Merge, Sheet, SheetRow, Value
+from rag_assets.formats.tables.sheets import Cell, Column, Merge, Sheet, SheetRow, Value
 from rag_assets.formats.tables.workbook import OLE_SIGNATURE, read_workbook
-from rag_assets.parsed import BadRow, Json, Row
+from rag_assets.parsed import BadRow, Json, Note, Row
 
 MERGE_TAG = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})["']\s*/?>""")
 LONGEST_MERGE_TAG = 200
@@ -29,7 +31,7 @@ LONGEST_MERGE_TAG = 200
 
 def read(
     path: Path, name: str, source: TableSource, limits: Limits, remembered: Json
-) -> Iterator[Row | BadRow]:
+) -> Iterator[Row | BadRow | Note]:
     return read_workbook(partial(_open_sheets, path, limits, source.decimal or "."), source, remembered)
 
 
@@ -51,6 +53,7 @@ def _open_sheets(path: Path, limits: Limits, mark: str) -> Iterator[list[Sheet]]
                     sheet.sheet_state == "visible",
                     partial(_rows, sheet, mark),
                     partial(_merges, sheet),
+                    partial(_columns, sheet),
                 )
                 for sheet in cast(list[ReadOnlyWorksheet], workbook.worksheets)
             ]
@@ -70,6 +73,19 @@ def _cell(cell: ReadOnlyCell, mark: str) -> Cell | None:
     if value is None or isinstance(value, str):
         return Cell(value) if value and value.strip() else None
     return formatted(value, cell.number_format or "", mark)
+
+
+def _columns(sheet: ReadOnlyWorksheet) -> dict[int, Column]:
+    """They come before the cells."""
+    columns: dict[int, Column] = {}
+    with sheet._get_source() as xml:  # type: ignore[attr-defined]
+        for _, tag in etree.iterparse(xml, ["start"], tag=["{*}col", "{*}sheetData"], resolve_entities=False):
+            if "min" not in tag.attrib:
+                break
+            is_shown = tag.get("hidden") not in ("1", "true") and float(tag.get("width", 1)) > 0
+            numbers = range(max(int(tag.get("min")) - 1, 0), min(int(tag.get("max")), MAX_COLUMNS))
+            columns |= dict.fromkeys(numbers, Column(is_shown, int(tag.get("outlineLevel", 0))))
+    return columns
 
 
 def _merges(sheet: ReadOnlyWorksheet) -> Iterator[Merge]:
