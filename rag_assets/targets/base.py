@@ -1,4 +1,8 @@
-"""What every target offers. It is told the present state of each record that changed, so a repeat does no harm."""
+"""What every target offers. It is told the present state of each record that changed, so a repeat does no harm.
+
+Others may write to the same store, even under the same tenant id. So whatever is written there is marked with the
+database's id, and nothing without that mark is changed or deleted.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,7 +26,20 @@ class Owner(NamedTuple):
 
     tenant: str
     tenant_id: UUID
+    database_id: UUID
     dimensions: int
+
+    @property
+    def marks(self) -> dict[str, str]:
+        return {"tenant_id": str(self.tenant_id), "rag_database": str(self.database_id)}
+
+
+class Unmarked(NamedTuple):
+    """Something under the tenant's id that release 2 may have written. `key` finds it in the target."""
+
+    logical_id: str
+    key: str
+    chunk_id: UUID | None = None
 
 
 class Target(ABC):
@@ -40,11 +57,14 @@ class Target(ABC):
 
     @abstractmethod
     def open(self, *, for_writing: bool) -> None:
-        """Connects and, for writing, creates what is missing. No other tenant opens it at the same time."""
+        """No other tenant opens it, clears it or makes room in it at the same time."""
 
     @abstractmethod
     def clear(self) -> None:
-        """Removes all of this tenant's data."""
+        """Removes all that this database wrote for the tenant."""
+
+    def make_room(self) -> None:  # noqa: B027
+        """Creates what `write` needs. It comes after any `clear`, which must work even where this fails."""
 
     @abstractmethod
     def write(self, batch: TargetBatch, earlier: Sequence[Sent]) -> None:
@@ -57,6 +77,16 @@ class Target(ABC):
     def expected(self, batch: TargetBatch) -> Iterable[Fingerprint]:
         """What `held` gives for a batch once it is written."""
         return ()
+
+    def unmarked(self) -> Iterable[Unmarked]:
+        return ()
+
+    def mark(self, own: Sequence[Unmarked]) -> None:  # noqa: B027
+        """Takes over what this database turns out to have written."""
+
+    def is_shared(self) -> bool:
+        """Whether anyone else has written under the tenant's id."""
+        return False
 
     @abstractmethod
     def close(self) -> None: ...
@@ -74,10 +104,13 @@ class Target(ABC):
                 "that its settings are right. The next sync carries on from where it stopped."
             ) from None
 
+    def message_of(self, error: Exception) -> str:
+        return str(error)
+
     def _cause(self, error: Exception) -> str:
-        message = str(error).strip().partition("\n")[0].rstrip(".")
+        message = self.message_of(error).strip().partition("\n")[0].rstrip(".")
         given = self.settings.model_dump()
         url = urlsplit(given.get("url") or "")
         for secret in filter(None, [given.get("password"), given.get("api_key"), url.password, url.query]):
             message = message.replace(secret, "***")
-        return f"{type(error).__name__}: {message[:200]}"
+        return f"{type(error).__name__}: {message[:300]}"

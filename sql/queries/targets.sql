@@ -4,6 +4,39 @@ SELECT pg_advisory_lock(hashtextextended('rag_assets/target/' || %(target)s, 0))
 -- name: unlock_target
 SELECT pg_advisory_unlock(hashtextextended('rag_assets/target/' || %(target)s, 0));
 
+-- name: database_id
+INSERT INTO rag.identity DEFAULT VALUES ON CONFLICT DO NOTHING;
+SELECT database_id FROM rag.identity;
+
+-- name: awaits_marks
+SELECT EXISTS (SELECT FROM rag.targets WHERE tenant_id = %(tenant)s AND name = %(target)s AND NOT marked);
+
+-- name: note_marked
+UPDATE rag.targets SET marked = true WHERE tenant_id = %(tenant)s AND name = %(target)s;
+
+-- name: written_from_here
+-- The places, from 0, of the unmarked things that this database wrote. A chunk's id is random, and so proves it. Where
+-- there is none, or the chunk may have been erased or pruned, the record's id has to do, but only the
+-- first time that the target is looked at.
+WITH known AS (
+    SELECT id, bool_or(erased AND id = logical_id) AS erased
+    FROM (SELECT logical_id, from_id, to_id, change = 'erased' AS erased FROM rag.changes WHERE tenant_id = %(tenant)s
+          UNION ALL
+          SELECT logical_id, from_id, to_id, false FROM rag.sent WHERE tenant_id = %(tenant)s) sent,
+         LATERAL (SELECT unnest(ARRAY[logical_id, from_id, to_id]) AS id) named
+    WHERE (SELECT wrote_unmarked FROM rag.identity)
+      AND NOT EXISTS (SELECT FROM rag.targets WHERE tenant_id = %(tenant)s AND name = %(target)s AND marked)
+    GROUP BY id
+)
+SELECT place - 1
+FROM unnest(%(ids)s::text[], %(chunk_ids)s::uuid[]) WITH ORDINALITY found (id, chunk_id, place)
+LEFT JOIN rag.chunks c ON c.tenant_id = %(tenant)s AND c.chunk_id = found.chunk_id
+LEFT JOIN known ON known.id = found.id
+WHERE c.chunk_id IS NOT NULL OR known.id IS NOT NULL AND (
+    found.chunk_id IS NULL OR known.erased
+    OR (SELECT pruned_before IS NOT NULL FROM rag.tenants WHERE tenant_id = %(tenant)s))
+ORDER BY place;
+
 -- name: position_of
 SELECT recipe, change, publication FROM rag.targets WHERE tenant_id = %(tenant)s AND name = %(target)s;
 

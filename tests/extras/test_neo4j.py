@@ -1,10 +1,12 @@
 """The Neo4j target, through the official driver."""
 
+from contextlib import closing
+
 import pytest
 from neo4j import GraphDatabase
 
 from tests.support.bolt import bolt_server
-from tests.support.project import DOCS
+from tests.support.project import DOCS, Project
 from tests.support.servers import free_port
 
 ORG = {"name": "org", "kind": "graph", "path": "org.yaml", "access_from": "readers"}
@@ -24,18 +26,22 @@ def target():
         yield settings
 
 
+def ask(target, statement, **parameters):
+    with GraphDatabase.driver(target["url"], auth=(target["user"], target["password"])) as driver:
+        return driver.execute_query(statement, parameters, database_=target["database"]).records
+
+
+@pytest.fixture(autouse=True)
+def empty_graph(target):
+    ask(target, "MATCH (n) DETACH DELETE n")
+
+
 def held(project, target, tenant="acme"):
     """The tenant's nodes, with their labels and properties, and its relationships."""
     tenant_id = tenant if "-" in tenant else str(project.tenant_id(tenant))
-    with GraphDatabase.driver(target["url"], auth=(target["user"], target["password"])) as driver:
-
-        def ask(statement):
-            return driver.execute_query(statement, id=tenant_id, database_=target["database"]).records
-
-        nodes = ask("MATCH (n:RagRecord {tenant_id: $id}) RETURN n.logical_id, labels(n), properties(n)")
-        edges = ask(
-            "MATCH (a:RagRecord {tenant_id: $id})-[r]->(b) RETURN a.logical_id, type(r), b.logical_id"
-        )
+    of_tenant = "MATCH (n:RagRecord {tenant_id: $id})"
+    nodes = ask(target, f"{of_tenant} RETURN n.logical_id, labels(n), properties(n)", id=tenant_id)
+    edges = ask(target, f"{of_tenant}-[r]->(b) RETURN n.logical_id, type(r), b.logical_id", id=tenant_id)
     return {id: (set(labels) - {"RagRecord"}, values) for id, labels, values in nodes}, sorted(
         map(tuple, edges)
     )
@@ -80,3 +86,75 @@ def test_it_follows_edits_restrictions_an_outage_erasure_and_removal(project, ta
     tenant_id = str(project.tenant_id())
     project.kb.remove("acme")
     assert held(project, target, tenant_id) == ({}, []) and held(project, target, "globex") == neighbour
+
+
+def test_what_another_project_or_a_user_wrote_is_kept(project, target, new_database, tmp_path):
+    def titles():
+        return sorted(title for (title,) in ask(target, "MATCH (n) WHERE n.title IS NOT NULL RETURN n.title"))
+
+    def relations():
+        return sorted(relation for (relation,) in ask(target, "MATCH ()-[r]->() RETURN type(r)"))
+
+    with closing(Project(tmp_path / "other", new_database(), project.service)) as other:
+        for each, title in ((other, "Theirs"), (project, "Ours")):
+            each.write("docs/a.md", f"# {title}\n\nSee [b](b.md).")
+            each.write("docs/b.md", f"# {title} too")
+            each.configure(targets=[target])
+            warnings = each.sync().warnings
+        assert titles() == ["Ours", "Ours too", "Theirs", "Theirs too"] and "rag_database" in warnings[0]
+
+        ask(target, "MATCH (n:RagRecord {title: 'Ours'}) CREATE (:Person {title: 'Reader'})-[:LIKES]->(n)")
+        project.configure(targets=[target | {"version": "2"}])
+        project.sync(full=True)
+        assert len(titles()) == 5 and relations() == ["LIKES", "LINKS_TO", "LINKS_TO"]
+        assert project.kb.verify().violations == []
+        project.kb.remove("acme")
+        assert (titles(), relations()) == (["Reader", "Theirs", "Theirs too"], ["LIKES", "LINKS_TO"])
+        assert other.kb.verify().violations == []
+
+
+def test_a_records_field_with_one_of_our_names_is_kept_beside_ours(project, target):
+    ours = [
+        "tenant_id",
+        "logical_id",
+        "rag_key",
+        "rag_database",
+        "rag_version",
+        "rag_source",
+        "rag_principals",
+    ]
+    names = [*ours, "record_rag_key"]
+    project.write(
+        "flats.csv", ",".join(["id", *names]) + "\n" + ",".join(["1", *(f"own {n}" for n in names)])
+    )
+    flats = {"name": "flats", "kind": "table", "path": "flats.csv", "entity_type": "flat", "key": "id"}
+    project.tenant("acme", flats | {"settle": 0})
+    project.configure(targets=[target])
+    project.sync()
+    _, properties = held(project, target)[0]["flat_1"]
+    own = {name: value for name, value in properties.items() if str(value).startswith("own ")}
+    assert sorted(own.values()) == sorted(f"own {name}" for name in names) and own.keys().isdisjoint(ours)
+    assert (own["record_tenant_id"], own["record_rag_key"]) == ("own tenant_id", "own record_rag_key")
+    assert "rag_principals" not in properties and project.kb.verify().violations == []
+
+
+def test_what_release_2_wrote_is_taken_over_and_still_erased(project, target):
+    project.write("org.yaml", GRAPH)
+    project.tenant("acme", ORG)
+    project.configure(targets=[target])
+    project.sync()
+    before, tenant_id = held(project, target), str(project.tenant_id())
+    for found in ("(it:RagRecord)", "()-[it]->()"):
+        ask(
+            target,
+            f"MATCH {found} SET it.rag_key = it.tenant_id + '/' + it.logical_id REMOVE it.rag_database",
+        )
+    project.sql("UPDATE rag.targets SET marked = false; UPDATE rag.identity SET wrote_unmarked = true")
+    theirs = {"rag_key": f"{tenant_id}/theirs", "tenant_id": tenant_id, "logical_id": "theirs"}
+    ask(target, "CREATE (n:RagRecord) SET n = $theirs", theirs=theirs)
+
+    project.sync(full=True)
+    assert held(project, target) == (before[0] | {"theirs": (set(), theirs)}, before[1])
+    assert project.kb.verify().violations == []
+    project.kb.remove("acme")
+    assert held(project, target, tenant_id) == ({"theirs": (set(), theirs)}, [])

@@ -5,7 +5,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
-from qdrant_client import QdrantClient
+from qdrant_client import QdrantClient, models
 
 from rag_assets import RagAssetsError
 from tests.support.crashes import crashing
@@ -128,8 +128,6 @@ def test_verify_finds_what_someone_changed_in_the_target_and_a_full_sync_mends_i
 
 
 def test_someone_elses_collection_is_never_dropped(project):
-    from qdrant_client import models
-
     with qdrant(project) as client:
         client.create_collection("kb", models.VectorParams(size=2, distance="Cosine"))
         client.upsert("kb", [models.PointStruct(id=1, vector=[1, 0], payload={})])
@@ -157,8 +155,9 @@ def test_a_tenant_is_not_removed_while_a_target_would_keep_its_data(project):
     project.configure(targets=[FUNCTION])
     project.sync()
     sys.modules["mirror"].down = True
-    with pytest.raises(RagAssetsError, match="was not removed"):
-        project.kb.remove("acme")
+    for _ in range(2):
+        with pytest.raises(RagAssetsError, match="was not removed"):
+            project.kb.remove("acme")
     assert project.serves("Trams")
 
 

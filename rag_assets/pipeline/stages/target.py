@@ -10,6 +10,11 @@ from rag_assets.pipeline.stage import Stage, Summary
 from rag_assets.pipeline.targets.follower import Follower
 from rag_assets.targets import TARGETS
 
+SHARED = (
+    "This target also holds data under the tenant's id that this database did not write, and so never updates or "
+    "erases. Delete it, give the tenant another `id`, or filter your queries on `rag_database` = {} too."
+)
+
 
 def stage_for(name: str, settings: TargetSettings) -> Stage:
     kind = TARGETS.load(settings.kind)
@@ -30,7 +35,11 @@ def _send_changes(name: str, settings: TargetSettings, run: Run) -> None:
     except TargetUnavailable as error:
         problems.append(Problem("", "", str(error)))
     run.tallies[name].counts.update(follower.counts)
-    replace_problems(run, f"target {settings.name}", None, problems)
+    replace_problems(run, f"target {settings.name}", None, problems, paths=[""])
+    if follower.is_shared is not None:
+        warning = Problem("", settings.name, SHARED.format(follower.owner.database_id), is_warning=True)
+        warnings = [warning] if follower.is_shared else []
+        replace_problems(run, f"target {settings.name}", None, warnings, paths=[settings.name])
 
 
 def _summarize(settings: TargetSettings, run: Run) -> Summary:

@@ -32,12 +32,15 @@ class Follower:
         self._settings = settings
         self._name = settings.name
         model = vectors.served_model(db)
-        owner = Owner(tenant, db.tenant_id, model.settings["dimensions"] if model else 0)
-        self._target = TARGETS.load(settings.kind)(settings, folder, owner)
+        dimensions = model.settings["dimensions"] if model else 0
+        self.owner = Owner(tenant, db.tenant_id, targets.database_id(db), dimensions)
+        self._target = TARGETS.load(settings.kind)(settings, folder, self.owner)
         self._has_model = model is not None
         identity = model.identity if model and self._target.takes_chunks else None
         self.recipe = digest(settings.model_dump(exclude=CREDENTIALS), identity)
         self.counts = Counter[str]()
+        # Whether others have written under the tenant's id. None unless `catch_up` has looked.
+        self.is_shared: bool | None = None
 
     def position(self) -> Position | None:
         """None if the target has yet to start with these settings and this model."""
@@ -48,14 +51,16 @@ class Follower:
         return targets.position_of(self._db, target=self._name) is not None
 
     def is_behind(self) -> bool:
-        return (position := self.position()) is None or bool(self._pending(position, limit=1))
+        position = self.position()
+        return position is None or self._awaits_marks() or bool(self._pending(position, limit=1))
 
     def catch_up(self, should_pause: Callable[[], bool] = lambda: False, *, repair: bool = False) -> None:
         """With `repair`, it also mends whatever someone else changed in the target."""
         if (self._target.takes_chunks and not self._has_model) or not (repair or self.is_behind()):
             return
-        with self._opened(for_writing=True):
-            position = self.position() or self._start_afresh()
+        with self._opened(for_writing=True) as let_other_tenants_in:
+            position = self._prepare(repair)
+            let_other_tenants_in()
             while events := targets.changes_after(self._db, after=position.change, limit=PAGE_RECORDS):
                 self._send([event.logical_id for event in events], events, position.publication)
                 position = self._saved(position._replace(change=events[-1].sequence))
@@ -71,37 +76,66 @@ class Follower:
 
     def differences(self) -> list[str]:
         """The records that the target holds wrongly, apart from those whose changes it has yet to follow."""
-        if not self._target.can_be_read or (position := self.position()) is None:
+        if not self._target.can_be_read or (position := self.position()) is None or self._awaits_marks():
             return []
-        with self._opened(for_writing=False):
+        with self._opened(for_writing=False) as let_other_tenants_in:
+            let_other_tenants_in()
             return sorted(set(self._differences()) - self._pending(position, limit=None))
 
     def clear(self) -> None:
         if self.has_started():
             with self._opened(for_writing=True):
+                self._mark_own()
                 self._start_afresh()
 
     @contextmanager
-    def _opened(self, *, for_writing: bool) -> Iterator[None]:
+    def _opened(self, *, for_writing: bool) -> Iterator[Callable[[], None]]:
         with ExitStack() as lock:
             targets.lock_target(self._db, target=self._name)
             lock.enter_context(self._db.holding(partial(targets.unlock_target, target=self._name)))
             try:
                 with self._target.explained():
                     self._target.open(for_writing=for_writing)
-                if not self._target.allows_one_client:
-                    lock.close()
-                yield
+                yield (lambda: None) if self._target.allows_one_client else lock.close
             finally:
                 with self._target.explained():
                     self._target.close()
 
+    def _prepare(self, repair: bool) -> Position:
+        position = self.position()
+        if is_first := position is None or self._awaits_marks():
+            self._mark_own()
+        position = position or self._start_afresh()
+        with self._target.explained():
+            self._target.make_room()
+            if is_first or repair:
+                self.is_shared = self._target.is_shared()
+        return position
+
+    def _awaits_marks(self) -> bool:
+        return targets.awaits_marks(self._db, target=self._name)
+
+    def _mark_own(self) -> None:
+        """Release 2 made no marks. What it wrote would otherwise count as someone else's, and never be erased."""
+        with self._target.explained():
+            found = list(self._target.unmarked())
+        if found:
+            ids, chunk_ids = [each.logical_id for each in found], [each.chunk_id for each in found]
+            places = targets.written_from_here(self._db, target=self._name, ids=ids, chunk_ids=chunk_ids)
+            with self._target.explained():
+                for page in pages((found[place] for place in places), lambda _: 1, PAGE_RECORDS):
+                    self._target.mark(page)
+        targets.note_marked(self._db, target=self._name)
+
     def _start_afresh(self) -> Position:
-        with self._db.transaction():
-            targets.forget_target(self._db, target=self._name)
+        """Until it is empty it still counts as started, so that `erase` and `remove` do not pass it by."""
+        if self.has_started():
+            self._saved(Position(recipe=""))
         with self._target.explained():
             self._target.clear()
-        return self._saved(Position(self.recipe))
+        with self._db.transaction():
+            targets.forget_target(self._db, target=self._name)
+            return self._saved(Position(self.recipe))
 
     def _saved(self, position: Position) -> Position:
         recipe, change, publication = position

@@ -1,6 +1,7 @@
 """What targets are sent, and how far each has come."""
 
 from typing import NamedTuple
+from uuid import UUID
 
 from rag_assets.models import ChangeEvent
 from rag_assets.store.database import Database
@@ -36,6 +37,24 @@ def lock_target(db: Database, *, target: str) -> None: ...
 
 @query
 def unlock_target(db: Database, *, target: str) -> None: ...
+
+
+@query
+def database_id(db: Database) -> UUID: ...
+
+
+@query
+def awaits_marks(db: Database, *, target: str) -> bool: ...
+
+
+@query
+def note_marked(db: Database, *, target: str) -> None: ...
+
+
+@query
+def written_from_here(
+    db: Database, *, target: str, ids: list[str], chunk_ids: list[UUID | None]
+) -> list[int]: ...
 
 
 @query
