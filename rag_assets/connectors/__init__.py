@@ -2,6 +2,7 @@
 
 from rag_assets.config.sources import Source
 from rag_assets.connectors.base import Connector, Context
+from rag_assets.connectors.screened import Screened
 from rag_assets.registry import Registry
 
 CONNECTORS = Registry[type[Connector]](
@@ -19,4 +20,4 @@ CONNECTORS = Registry[type[Connector]](
 
 
 def open_connector(source: Source, context: Context) -> Connector:
-    return CONNECTORS.load(source.connector_name, context.folder)(source, context)
+    return Screened(CONNECTORS.load(source.connector_name, context.folder)(source, context))

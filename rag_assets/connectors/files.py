@@ -6,24 +6,46 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cached_property, partial
+from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from unicodedata import normalize
 
 from rag_assets.config.sources import DocumentSource, Source, TableSource
 from rag_assets.connectors.base import Connector, Content, Context, Item, Listing, Scan, Skipped
+from rag_assets.connectors.secrets import IS_CONFIGURATION, LARGEST_CONFIGURATION_BYTES, is_configuration
 from rag_assets.connectors.stores import FileInfo, FileStore, is_local, open_store
 from rag_assets.connectors.stores.base import selector
 from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.formats import documents, graphs, tables
 from rag_assets.parsed import Entry, Json
+from rag_assets.store.database import Database
+from rag_assets.store.queries import cursors
 
 MOST_SKIPPED_TYPES = 30
+
+
+class StoredNotes:
+    """A store's notes, as its source's cursor. Each is saved at once, since the scan may yet fail."""
+
+    def __init__(self, db: Database, source: str) -> None:
+        self._db = db
+        self._source = source
+        self.cursor: Json | None = None
+
+    def get(self, name: str) -> str | None:
+        self.cursor = cursors.source_cursor(self._db, source=self._source)
+        return (self.cursor or {}).get(name)
+
+    def __setitem__(self, name: str, value: str) -> None:
+        self.cursor = (self.cursor or {}) | {name: value}
+        cursors.save_source_cursor(self._db, source=self._source, cursor=self.cursor)
 
 
 class FileConnector(Connector):
     def __init__(self, source: Source, context: Context, store: FileStore | None = None) -> None:
         super().__init__(source, context)
         self._given_store = store
+        self._notes = StoredNotes(context.db, source.name)
         self.default_poll_interval = timedelta(minutes=0 if is_local(source) else 1)
         self._size_setting = "max_document_mb" if isinstance(source, DocumentSource) else "max_table_mb"
         self._largest_mb: int = getattr(context.limits, self._size_setting)
@@ -34,7 +56,11 @@ class FileConnector(Connector):
         skipped: list[str] = []
         items: dict[str, Item] = {}
         arriving = False
-        for file in sorted(self._store.entries(partial(self._is_wanted, skipped))):
+        trusts = request.depth != "full"
+        earlier = {os.fsdecode(item.location): item.signature if trusts else None for item in known.values()}
+        for file in sorted(
+            self._store.entries(partial(self._is_wanted, skipped, request), earlier), key=itemgetter(0)
+        ):
             request.check_time()
             location = os.fsencode(file.location)
             path = normalize("NFC", location.decode(errors="backslashreplace"))
@@ -42,37 +68,41 @@ class FileConnector(Connector):
                 path = location.decode("ascii", "backslashreplace")
             before = known.get(path)
             if file.seconds_unmodified >= settle:
-                item = self._identify(path, location, file, before if request.depth != "full" else None)
+                item = self._identify(path, location, file, before if trusts else None)
                 items[item.path] = item
             elif before:
                 items[path] = before._replace(signature=None)
             else:
                 arriving = True
         # A file that is gone may be the one still being written elsewhere: wait, and keep its identity.
-        return Listing(list(items.values()), complete=not arriving, skipped=self._by_type(skipped))
+        return Listing(
+            list(items.values()),
+            complete=not arriving,
+            cursor=self._notes.cursor or request.cursor,
+            skipped=self._by_type(skipped),
+        )
 
     @contextmanager
     def read(self, item: Item, column_types: Json) -> Iterator[Content]:
         location = os.fsdecode(item.location)
         problem = None
         with self._store.local_copy(location) as copy:
+            checksum = self._store.checksum_of_copy(location, copy, item.checksum)
             try:
                 entries = self._entries(copy, item.path, column_types)
             except InputError as error:
                 problem, entries = error, []
             try:
-                yield Content(entries, item.checksum, item.path)
+                yield Content(entries, checksum, item.path)
             except InputError as error:
                 problem = error
-        # A file that was half written is no lasting failure.
-        if self._store.checksum(location) != item.checksum:
-            raise SourceUnavailable("The file changed while it was being read. The next sync reads it again.")
+        self._store.require_unchanged(location, item.checksum)
         if problem:
             raise problem
 
     @cached_property
     def _store(self) -> FileStore:
-        return self._given_store or open_store(self.source)
+        return self._given_store or open_store(self.source, self._notes)
 
     @cached_property
     def _selects(self) -> Callable[[str], bool]:
@@ -83,7 +113,8 @@ class FileConnector(Connector):
             return documents.parser_for(name, self.source, self.context.folder)
         return tables.reader_for(name) if isinstance(self.source, TableSource) else graphs.reader_for(name)
 
-    def _is_wanted(self, skipped: list[str], location: str) -> bool:
+    def _is_wanted(self, skipped: list[str], request: Scan, location: str) -> bool:
+        request.check_time()
         if not self._selects(location):
             return False
         if self._parser_for(location) is None:
@@ -100,7 +131,7 @@ class FileConnector(Connector):
         if problem:
             return Item(path, "", parser, file.size, None, location, problem)
         if file.checksum:
-            return Item(path, file.checksum, parser, file.size, None, location)
+            return Item(path, file.checksum, parser, file.size, file.signature, location)
         if before and file.signature and file.signature == before.signature:
             return Item(path, before.checksum, parser, file.size, file.signature, location)
         with suppress(InputError, SourceUnavailable):
@@ -123,6 +154,8 @@ class FileConnector(Connector):
         return f"A {self.source.kind} source does not read them. Convert them, or add them to `exclude`."
 
     def _entries(self, copy: Path, name: str, column_types: Json) -> Iterable[Entry]:
+        if copy.stat().st_size <= LARGEST_CONFIGURATION_BYTES and is_configuration(copy.read_bytes()):
+            return [IS_CONFIGURATION]
         if isinstance(self.source, DocumentSource):
             document = self.document_reader.read(name, copy.read_bytes(), self.source.encoding)
             return [document] if document else []

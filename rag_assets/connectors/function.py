@@ -3,17 +3,29 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import starmap
 
 from rag_assets import user_code
 from rag_assets.config.sources import TableSource
 from rag_assets.connectors.base import Connector, Content, Item, Listing, Scan, TooSlow
-from rag_assets.connectors.given import PackedDocument, as_row, flattened, packed, parser_of, row_reader
+from rag_assets.connectors.cells import Cells
+from rag_assets.connectors.given import (
+    PackedDocument,
+    entries_of,
+    flattened,
+    packed,
+    parser_of,
+    row_cells,
+    row_reader,
+)
 from rag_assets.connectors.spool import Spool, row_hash
 from rag_assets.digests import digest
 from rag_assets.errors import InputError, SourceUnavailable
-from rag_assets.parsed import BadRow, Json
+from rag_assets.parsed import BadRow, Json, Row
 
 PARSER = "function/1"
+# A row's column names and values, or why it is no row.
+GivenRow = tuple[list[str], Cells] | str
 
 
 class FunctionConnector(Connector):
@@ -58,8 +70,7 @@ class FunctionDocuments(FunctionConnector):
             raise SourceUnavailable("The function no longer yields it. The next sync looks again.")
         latest, number = self._documents[item.path]
         (given,) = self._spool.batch(number)
-        document = self.document_reader.read_document(given.unpacked())
-        yield Content([document] if document else [], latest.checksum, item.path)
+        yield Content(entries_of(given, self.document_reader), latest.checksum, item.path)
 
     @cached_property
     def _spool(self) -> Spool[PackedDocument]:
@@ -103,28 +114,31 @@ class FunctionRows(FunctionConnector):
     def read(self, item: Item, column_types: Json) -> Iterator[Content]:
         rows, checksum = self._rows
         read_row = row_reader(self.source, column_types)
-        entries = (
-            BadRow(number, None, row) if isinstance(row, str) else read_row(number, row)
-            for number, row in enumerate(rows, 1)
-        )
-        yield Content(entries, checksum, None)
+
+        def entry(number: int, row: GivenRow) -> Row | BadRow:
+            if isinstance(row, str):
+                return BadRow(number, None, row)
+            names, cells = row
+            return cells.judge(read_row(number, dict(zip(names, cells.values, strict=True))))
+
+        yield Content(starmap(entry, enumerate(rows, 1)), checksum, None)
 
     @cached_property
-    def _rows(self) -> tuple[Spool[Json | str], str]:
-        """Each row, or what is wrong with it, and their checksum."""
+    def _rows(self) -> tuple[Spool[GivenRow], str]:
+        """With their checksum."""
         total = 0
 
-        def hashed_rows() -> Iterator[Json | str]:
+        def hashed_rows() -> Iterator[GivenRow]:
             nonlocal total
             for result in self._results():
-                row: Json | str
+                row: GivenRow
                 try:
-                    row = as_row(result)
+                    row = row_cells(result)
                 except InputError as error:
                     row = str(error)
                 total += row_hash(row)
                 yield row
 
-        spool = Spool[Json | str](self.resources)
+        spool = Spool[GivenRow](self.resources)
         spool.extend(hashed_rows())
         return spool, digest(str(total))

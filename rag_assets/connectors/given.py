@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rag_assets.config.sources import DocumentSource, Source, TableSource
+from rag_assets.connectors.cells import Cells, checked_cells
+from rag_assets.connectors.secrets import IS_CONFIGURATION, is_configuration
 from rag_assets.digests import digest
 from rag_assets.errors import InputError
-from rag_assets.formats.documents import parser_for
+from rag_assets.formats.documents import DocumentReader, parser_for
 from rag_assets.formats.tables.columns import has_key, missing_key
+from rag_assets.formats.tables.limits import DEEPEST_NESTING
 from rag_assets.formats.tables.typed import RowMaker
-from rag_assets.formats.tables.values import canonical, clean_text
-from rag_assets.parsed import BadRow, Json, Row
+from rag_assets.formats.tables.values import clean_text
+from rag_assets.parsed import BadRow, Entry, Json, Row
 from rag_assets.plugins import Document
 
 LONGEST_KEY_BYTES = 2000
@@ -39,7 +42,7 @@ class PackedDocument(NamedTuple):
         )
 
 
-def flattened(given: object) -> Iterator[object]:
+def flattened(given: object, levels: int = DEEPEST_NESTING) -> Iterator[object]:
     """Each document or row in any mixture of single ones, lists, DataFrames and Arrow tables."""
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(given, pandas.DataFrame):
@@ -49,26 +52,32 @@ def flattened(given: object) -> Iterator[object]:
         yield from given.to_pylist()
     elif hasattr(given, "model_dump"):
         yield given.model_dump()
-    elif isinstance(given, Iterable) and not isinstance(given, Mapping | str | bytes | tuple):
+    elif levels and isinstance(given, Iterable) and not isinstance(given, Mapping | str | bytes | tuple):
         for part in given:
-            yield from flattened(part)
+            yield from flattened(part, levels - 1)
     else:
         yield given
 
 
-def plain(value: object) -> object:
-    """As JSON, with NumPy's numbers and arrays as Python's."""
-    if isinstance(value, Mapping):
-        return {clean_text(str(name)): plain(part) for name, part in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(plain, value))
-    return canonical(value.tolist() if hasattr(value, "tolist") else value)
+def row_cells(given: object) -> tuple[list[str], Cells]:
+    """A row's column names, and its values."""
+    if not isinstance(given, Mapping):
+        raise InputError(f"A row must be a dict, not a {type(given).__name__}.")
+    return [clean_text(str(name)) for name in given], checked_cells(given.values())
 
 
 def as_row(given: object) -> Json:
-    if not isinstance(row := plain(given) if isinstance(given, Mapping) else None, dict):
-        raise InputError(f"A row must be a dict, not a {type(given).__name__}.")
-    return row
+    names, cells = row_cells(given)
+    if cells.fault:
+        raise InputError(cells.fault)
+    return dict(zip(names, cells.values, strict=True))
+
+
+def entries_of(document: PackedDocument, reader: DocumentReader) -> list[Entry]:
+    if is_configuration(document.content):
+        return [IS_CONFIGURATION]
+    parsed = reader.read_document(document.unpacked())
+    return [parsed] if parsed else []
 
 
 def parser_of(path: str, source: Source, folder: Path) -> str:

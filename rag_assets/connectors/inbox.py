@@ -6,11 +6,10 @@ from datetime import timedelta
 
 from rag_assets.config.sources import TableSource
 from rag_assets.connectors.base import Connector, Content, Item, Listing, Scan
-from rag_assets.connectors.given import PackedDocument, parser_of, row_reader
+from rag_assets.connectors.given import PackedDocument, entries_of, parser_of, row_reader
 from rag_assets.connectors.spool import Spool
-from rag_assets.errors import SourceUnavailable
 from rag_assets.parsed import Deletion, Entry, Json, key_of
-from rag_assets.store.queries import inbox
+from rag_assets.store.queries import inbox, items
 
 PARSER = "push/1"
 
@@ -39,11 +38,14 @@ class PushedDocuments(Connector):
     @contextmanager
     def read(self, item: Item, column_types: Json) -> Iterator[Content]:
         pushed = inbox.pushed_document(self.context.db, source=self.source.name, key=item.path)
-        if pushed is None:
-            raise SourceUnavailable("It was deleted during the sync. The next sync applies that.")
-        given = PackedDocument(item.path, pushed.fields, pushed.content).unpacked()
-        document = self.document_reader.read_document(given)
-        yield Content([document] if document else [], pushed.checksum, item.path)
+        if pushed and not pushed.gone:
+            given = PackedDocument(item.path, pushed.fields, pushed.content)
+            yield Content(entries_of(given, self.document_reader), pushed.checksum, item.path)
+            return
+        # It went after the scan, so this notes what the next scan would.
+        gone = pushed.gone if pushed and pushed.gone else "deleted"
+        items.mark_items_gone(self.context.db, source=self.source.name, paths=[item.path], gone=gone)
+        yield Content([], item.checksum, item.path)
 
 
 class PushedRows(Connector):

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from rag_assets.config.sources import TableSource
 from rag_assets.connectors import sql_client
 from rag_assets.connectors.base import Connector, Content, Item, Listing, Scan, TooSlow
-from rag_assets.connectors.cursor import CursorTracker, lowest_to_read
+from rag_assets.connectors.cells import Cells, checked_cells
+from rag_assets.connectors.cursor import CursorTracker, is_safe_start, lowest_to_read
 from rag_assets.connectors.spool import Spool, row_hash
 from rag_assets.digests import digest
 from rag_assets.errors import InputError
 from rag_assets.formats.tables.columns import fold
 from rag_assets.formats.tables.typed import RowMaker
-from rag_assets.formats.tables.values import canonical
 from rag_assets.parsed import Json
 
 PATH = "query"
@@ -21,10 +21,13 @@ PARSER = "query/1"
 
 
 class Result(NamedTuple):
+    """`checksum` is of these rows, and `next_checksum` of those that a reading from `cursor` will see again."""
+
     start: Json | None
     headings: list[str]
-    rows: Spool[list[object]]
+    rows: Spool[Cells]
     checksum: str
+    next_checksum: str
     cursor: Json | None
 
 
@@ -43,7 +46,7 @@ class SqlConnector(Connector):
                 return Listing([], complete=False, cursor=marker)
         if request.in_a_hurry and (marker or not known):
             raise TooSlow  # A run is due anyway, and it would run the query again.
-        start = known.cursor if known and request.depth != "full" else None
+        start = known.cursor if known and request.depth != "full" and is_safe_start(known.cursor) else None
         self._result = self._fetch(start, request.check_time)
         return Listing(
             [Item(PATH, self._result.checksum, PARSER, cursor=start)], complete=True, cursor=marker
@@ -55,8 +58,8 @@ class SqlConnector(Connector):
         if result is None or result.start != item.cursor:
             result = self._fetch(item.cursor, lambda: None)
         make_row = RowMaker(result.headings, self.source, column_types)
-        rows = (make_row(number, cells) for number, cells in enumerate(result.rows, 1))
-        yield Content(rows, result.checksum, None, complete=result.start is None, cursor=result.cursor)
+        rows = (cells.judge(make_row(number, cells.values)) for number, cells in enumerate(result.rows, 1))
+        yield Content(rows, result.next_checksum, None, complete=result.start is None, cursor=result.cursor)
 
     def _fetch(self, start: Json | None, check_time: Callable[[], None]) -> Result:
         overlap = self.source.cursor_overlap
@@ -67,21 +70,22 @@ class SqlConnector(Connector):
             tracker = None if position is None else CursorTracker(headings[position], overlap, start)
             total = 0
 
-            def hashed_rows() -> Iterator[list[object]]:
+            def hashed_rows() -> Iterator[Cells]:
                 nonlocal total
                 for row in rows:
                     check_time()
-                    cells = list(map(canonical, row))
+                    cells = checked_cells(row)
                     if tracker and position is not None:
                         tracker.add(row[position], row_hash(cells))
                     else:
                         total += row_hash(cells)
                     yield cells
 
-            spool = Spool[list[object]](self.resources)
+            spool = Spool[Cells](self.resources)
             spool.extend(hashed_rows())
-        checksum = digest(headings, tracker.checksum() if tracker else str(total))
-        return Result(start, headings, spool, checksum, tracker.cursor() if tracker else None)
+        sums = (tracker.read_sum, tracker.next_sum()) if tracker else (total, total)
+        checksum, next_checksum = (digest(headings, str(hashes)) for hashes in sums)
+        return Result(start, headings, spool, checksum, next_checksum, tracker.cursor() if tracker else None)
 
     def _cursor_position(self, headings: list[str]) -> int | None:
         if not self.source.cursor:

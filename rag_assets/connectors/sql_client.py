@@ -12,9 +12,10 @@ from urllib.parse import quote
 from sqlalchemy import URL, Dialect, Engine, NullPool, create_engine, literal, make_url
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 
+from rag_assets.connectors.cells import checked_cells
 from rag_assets.errors import SourceUnavailable
-from rag_assets.formats.tables.values import canonical
 from rag_assets.parsed import Json
+from rag_assets.store.odd_values import read_odd_values_as_text
 
 BATCH_ROWS = 2000
 CONNECT_SECONDS = 10
@@ -39,7 +40,10 @@ def fetch_all(url: str, query: str, connected: Callable[[object], None] | None =
     headings = list(map(str, first))
     # `select max(a), max(b)` gives two columns of one name, and both matter.
     names = [name if name not in headings[:n] else f"{name}_{n + 1}" for n, name in enumerate(headings)]
-    return [dict(zip(names, map(canonical, cells), strict=True)) for cells in rows]
+    checked = list(map(checked_cells, rows))
+    if fault := next((cells.fault for cells in checked if cells.fault), None):
+        raise SourceUnavailable(f"A row of the query cannot be read. {fault}")
+    return [dict(zip(names, cells.values, strict=True)) for cells in checked]
 
 
 def fetch_within(limit: timedelta, url: str, query: str) -> list[Json]:
@@ -71,10 +75,11 @@ def stream(
     at_least: tuple[str, object] | None = None,
     connected: Callable[[object], None] | None = None,
 ) -> Generator[Sequence[object], None, None]:
-    """The column names, then each row, or those in which a column has `at_least` some value."""
+    """The column names, then each row, or those in which a column has `at_least` some value, or none."""
     url = _parse(address)
     try:
         with _engine(url).connect() as connection:
+            read_odd_values_as_text(connection.connection.driver_connection)
             if connected:
                 connected(connection.connection.driver_connection)
             connection.execution_options(no_parameters=True, stream_results=True, max_row_buffer=BATCH_ROWS)
@@ -97,7 +102,7 @@ def _from_value(query: str, column: str, value: object, dialect: Dialect) -> str
     # A literal, since parameters would give a meaning to each % and : in the user's query.
     least = literal(value).compile(dialect=dialect, compile_kwargs={"literal_binds": True})
     name = dialect.identifier_preparer.quote(column)
-    return f"SELECT * FROM ({query.strip().rstrip(';')}\n) all_rows WHERE {name} >= {least}"
+    return f"SELECT * FROM ({query.strip().rstrip(';')}\n) all_rows WHERE {name} >= {least} OR {name} IS NULL"
 
 
 def _parse(address: str) -> URL:
@@ -132,7 +137,16 @@ def _open_sqlite(url: URL) -> sqlite3.Connection:
         raise FileNotFoundError(f"the SQLite file {path} does not exist")
     connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, timeout=CONNECT_SECONDS)
     connection.execute("PRAGMA query_only = ON")
+    connection.text_factory = _text_or_error
     return connection
+
+
+def _text_or_error(data: bytes) -> str | UnicodeDecodeError:
+    """SQLite keeps any bytes as text. Raising here would stop the whole query, and not just that row."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        return error
 
 
 def _cause(error: Exception, url: URL) -> str:

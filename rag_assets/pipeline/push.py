@@ -6,6 +6,7 @@ from pydantic_core import to_json
 
 from rag_assets.config.settings import Limits, Tenant
 from rag_assets.config.sources import Source, TableSource
+from rag_assets.connectors.cells import is_deeper
 from rag_assets.connectors.given import (
     LONGEST_KEY_BYTES,
     as_row,
@@ -17,8 +18,10 @@ from rag_assets.connectors.given import (
 from rag_assets.digests import digest
 from rag_assets.errors import InputError, UsageError
 from rag_assets.formats.tables.columns import fold
+from rag_assets.formats.tables.limits import max_nesting, too_deep
 from rag_assets.parsed import BadRow, Json, natural_key
 from rag_assets.pipeline.paging import pages
+from rag_assets.plugins import Document
 from rag_assets.store.database import Database
 from rag_assets.store.queries import inbox
 
@@ -73,6 +76,8 @@ def _checked(source: Source, given: object, limits: Limits) -> Iterator[Pushed]:
     key_of = _KeyReader(source) if isinstance(source, TableSource) else None
     for number, item in enumerate(flattened(list(given) if isinstance(given, tuple) else given), 1):
         try:
+            if is_deeper(vars(item) if isinstance(item, Document) else item, max_nesting(limits)):
+                raise too_deep(limits)
             if key_of:
                 row = as_row(item)
                 yield key_of(row), digest(row), to_json(row).decode(), b""
@@ -83,9 +88,8 @@ def _checked(source: Source, given: object, limits: Limits) -> Iterator[Pushed]:
                     f"{document.path} is over `limits.max_document_mb` ({limits.max_document_mb})."
                 )
             yield document.path, document.checksum(), to_json(document.fields).decode(), document.content
-        except (InputError, RecursionError) as error:
-            cause = error if isinstance(error, InputError) else "It is nested too deeply."
-            raise InputError(f"Item {number}: {cause} Nothing was stored.") from None
+        except InputError as error:
+            raise InputError(f"Item {number}: {error} Nothing was stored.") from None
 
 
 def _row_keys(source: TableSource, named: list[object]) -> Iterator[str]:

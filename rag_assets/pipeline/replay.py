@@ -6,6 +6,7 @@ from typing import Literal
 
 from rag_assets.config.settings import Tenant
 from rag_assets.connectors.files import FileConnector
+from rag_assets.connectors.screened import Screened
 from rag_assets.connectors.stores import is_local
 from rag_assets.connectors.stores.git import Commit, Repository, Snapshot
 from rag_assets.deployment import Deployment
@@ -93,7 +94,8 @@ def _merge_commit(run: Run, repository: Repository, commit: Commit) -> None:
     run.stages_done.clear()
     run.close()
     for source in run.tenant.sources:
-        run.connectors[source.name] = FileConnector(source, run.context, Snapshot(source, repository, commit))
+        files = FileConnector(source, run.context, Snapshot(source, repository, commit))
+        run.connectors[source.name] = Screened(files)
     with run.db.transaction():
         list(run_stages(run, stages_before("chunks")))
         tenants.save_replay_position(run.db, commit=commit.id)

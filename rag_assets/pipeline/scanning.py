@@ -11,7 +11,7 @@ from functools import cache
 
 from rag_assets.config.sources import Source
 from rag_assets.connectors.base import Connector, Item, Listing, Scan, TooSlow
-from rag_assets.errors import InputError
+from rag_assets.errors import InputError, RagAssetsError, SourceUnavailable
 from rag_assets.pipeline.failures import SOURCE_ERRORS, record_outage, replace_problems
 from rag_assets.pipeline.maintenance.renaming import take_over_renamed_sources
 from rag_assets.pipeline.progress import StageProgress
@@ -20,6 +20,7 @@ from rag_assets.pipeline.run import Run
 from rag_assets.store.queries import items, sources, tenants
 from rag_assets.store.queries.sources import SourceState
 from rag_assets.store.queries.targets import forget_other_targets
+from rag_assets.user_code import describe_exception
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ class SourceScan:
             if not self._is_due(connector, in_a_hurry=patience is not None):
                 return
             request = Scan(run.options.scan, self._state.cursor, self._all_known, self._settings_changed)
-            listing = connector.scan(request) if patience is None else _within(patience, connector, request)
+            listing = _scan(connector, request) if patience is None else _within(patience, connector, request)
         except TooSlow:
             with run.db.transaction():
                 sources.request_scan(run.db, source=name)
@@ -185,6 +186,16 @@ def _content_of(item: Item) -> tuple[str, str, str | None]:
     return item.checksum, item.parser, item.unreadable
 
 
+def _scan(connector: Connector, request: Scan) -> Listing:
+    try:
+        return connector.scan(request)
+    except (RagAssetsError, TooSlow):
+        raise
+    except Exception as error:  # whatever one source raises, the others must go on
+        cause = describe_exception(connector.source.connector_name, error)
+        raise SourceUnavailable(f"The connector {cause} Nothing was closed.") from error
+
+
 def _within(seconds: float, connector: Connector, request: Scan) -> Listing:
     """In a thread, because a dead mount or a slow query never comes back to look at the time."""
     result: Future[Listing] = Future()
@@ -196,7 +207,7 @@ def _within(seconds: float, connector: Connector, request: Scan) -> Listing:
 
     def scan() -> None:
         try:
-            result.set_result(connector.scan(replace(request, in_a_hurry=True, check_time=check_time)))
+            result.set_result(_scan(connector, replace(request, in_a_hurry=True, check_time=check_time)))
         except Exception as error:
             result.set_exception(error)
 

@@ -34,5 +34,5 @@ SELECT sequence, key, gone, fields FROM rag.inbox
 WHERE tenant_id = %(tenant)s AND source = %(source)s AND sequence > %(after)s ORDER BY sequence;
 
 -- name: pushed_document
-SELECT checksum, fields, content FROM rag.inbox
-WHERE tenant_id = %(tenant)s AND source = %(source)s AND key = %(key)s AND gone IS NULL;
+SELECT gone, checksum, fields, content FROM rag.inbox
+WHERE tenant_id = %(tenant)s AND source = %(source)s AND key = %(key)s;

@@ -124,3 +124,39 @@ class Counting(Connector):
         "acme", {"name": "n", "kind": "documents", "connector": "counting:Counting", "options": {"to": 2}}
     )
     assert project.sync().added == 2 and project.found("Number 1", k=1) == ["1"]
+
+
+def test_a_value_that_cannot_be_stored_fails_its_row_alone_and_closes_nothing(project):
+    rows = """
+def rows(levels):
+    deep = 1
+    for _ in range(levels):
+        deep = [deep]
+    yield [{"id": 1, "detail": deep}, {"id": 2, "detail": 10 ** (levels * 20)}, {"id": 3, "detail": levels}]
+"""
+    project.write("odd.py", rows)
+    source = {"name": "t", "kind": "table", "function": "odd:rows", "entity_type": "t", "key": "id"}
+    project.tenant("acme", source | {"options": {"levels": 0}})
+    project.sync()
+    project.tenant("acme", source | {"options": {"levels": 300}})
+    report = project.sync(failing=True)
+    assert (report.changed, report.deleted) == (1, 0)
+    assert [failure.reason[:6] for failure in report.failures] == ["Row 1:", "Row 2:"]
+
+
+def test_whatever_a_connectors_scan_raises_fails_that_source_alone(project):
+    broken = """
+from rag_assets.connectors.base import Connector
+
+class Broken(Connector):
+    read = None
+
+    def scan(self, request):
+        raise KeyError("hunter2")
+"""
+    project.write("broken.py", broken)
+    project.write("docs/a.md", "Ferries.")
+    project.tenant("acme", {"name": "n", "kind": "documents", "connector": "broken:Broken"}, DOCS)
+    report = project.sync(failing=True)
+    assert report.added == 1 and "KeyError" in report.failures[0].reason
+    assert "hunter2" not in report.failures[0].reason

@@ -2,6 +2,7 @@ import os
 import subprocess
 import zipfile
 
+import paramiko
 import pytest
 import s3fs
 from aiobotocore.client import AioBaseClient
@@ -101,13 +102,39 @@ def test_a_website_is_followed_through_its_sitemap(project):
 
 def test_a_table_is_synced_over_sftp(project):
     project.write("remote/fares.csv", "id,fare\nferry,2.5\n")
-    with sftp_server(project.folder / "remote", "secret") as (port, _):
-        url = f"sftp://reader:secret@127.0.0.1:{port}/"
+    with sftp_server(project.folder / "remote", "secret") as server:
+        url = f"sftp://reader:secret@127.0.0.1:{server.port}/"
         project.tenant(
             "acme", {"name": "fares", "kind": "table", "path": url, "entity_type": "fare", "key": "id"}
         )
         project.sync()
     assert [record.fields for record in project.kb.records()] == [{"id": "ferry", "fare": 2.5}]
+
+
+@pytest.mark.parametrize("path", ["{url}/docs", "zip://::{url}/docs.zip"])
+def test_a_changed_host_key_is_sent_no_password_until_it_is_trusted(project, path):
+    (project.folder / "remote").mkdir()
+    with sftp_server(project.folder / "remote", "secret") as server:
+        url = f"sftp://reader:secret@127.0.0.1:{server.port}"
+        project.tenant("acme", source := DOCS | {"path": path.format(url=url)})
+        # The key is remembered although there is nothing to list yet.
+        project.sync(failing=True)
+        first, server.key = server.key, paramiko.ECDSAKey.generate()
+        assert "host key" in project.sync(failing=True).failures[0].reason
+        assert server.passwords == ["secret"]
+
+        with zipfile.ZipFile(project.folder / "remote/docs.zip", "w") as archive:
+            archive.write(project.write("remote/docs/a.md", "Ferries."), "a.md")
+        second, server.key = server.key, first
+        assert project.sync().added == 1
+        server.key, server.passwords = second, []
+        assert second.fingerprint in project.sync(failing=True).failures[0].reason
+        assert (server.passwords, paths(project)) == ([], ["a.md"])
+
+        line = f"[127.0.0.1]:{server.port} {second.get_name()} {second.get_base64()}"
+        options = {"known_hosts": str(project.write("hosts", line))}
+        project.tenant("acme", source | {"storage_options": {"sftp": options} if "::" in path else options})
+        assert project.sync().unchanged == 1
 
 
 def test_a_path_too_long_for_the_database_fails_alone(project):

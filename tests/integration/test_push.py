@@ -6,6 +6,8 @@ import pytest
 from sqlalchemy import Engine, event
 
 from rag_assets import RagAssetsError
+from rag_assets.connectors.inbox import PushedDocuments
+from rag_assets.errors import InputError
 from rag_assets.plugins import Document
 from tests.support.crashes import crashing
 
@@ -22,6 +24,13 @@ def kb(project):
 
 def counts(report):
     return report.added, report.changed, report.deleted
+
+
+def nested(levels):
+    value = 1
+    for _ in range(levels):
+        value = [value]
+    return value
 
 
 def test_pushed_items_get_history_in_their_own_tenant(project, kb):
@@ -64,22 +73,75 @@ def test_replace_is_guarded_and_deleting_by_name_is_not(project, kb, source):
     assert project.sync().deleted == 2
 
 
-def test_a_push_does_not_wait_for_a_sync_and_outlives_its_crashes(project, kb):
+def test_a_push_does_not_wait_for_a_sync(project, kb):
     project.sync()
     with psycopg.connect(project.url) as running_sync:
         lock = "SELECT pg_advisory_lock(hashtextextended('rag_assets/' || %s, 0))"
         running_sync.execute(lock, [project.tenant_id()])
         kb.put("uploads", Document("a.md", "Ferries."), "acme")
         kb.put("tickets", {"id": 1}, "acme")
-    for steps in range(20, 120, 25):
+    assert project.sync().added == 2
+
+
+def test_a_push_outlives_a_crash_in_any_part_of_a_sync(project, kb):
+    def push_and_sync(number, steps):
+        kb.put("uploads", Document(f"{number}.md", f"Ferry {number}."), "acme")
+        kb.put("tickets", {"id": number}, "acme")
         with crashing(steps) as crash:
             kb.sync("acme")
-        assert crash.fired_in or steps > 50
-    project.sync()
+        project.sync()
+        return crash
+
+    # The first sync has more to do, so the second is measured.
+    never = 10**6
+    steps = [never - push_and_sync(number, never).left for number in (5, 6)][-1]
+    for fifths in range(1, 5):
+        assert push_and_sync(fifths, steps * fifths // 5).fired_in
     assert sorted((record.logical_id, record.version) for record in kb.records("acme")) == [
-        ("a", 1),
-        ("ticket_1", 1),
+        (f"{prefix}{number}", 1) for prefix in ("", "ticket_") for number in range(1, 7)
     ]
+
+
+def test_a_delete_during_a_sync_is_applied_and_fails_nothing(project, kb, monkeypatch):
+    kb.put("uploads", Document("a.md", "Ferries."), "acme")
+    project.sync()
+    kb.put("uploads", [Document("a.md", "Night ferries."), Document("b.md", "Trams.")], "acme")
+    read = PushedDocuments.read
+
+    def delete_and_read(*arguments):
+        kb.delete("uploads", ["a.md", "b.md"], "acme")
+        return read(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(PushedDocuments, "read", delete_and_read)
+        assert counts(project.sync()) == (0, 0, 1)
+    assert counts(project.sync()) == (0, 0, 0)
+    kb.put("uploads", Document("b.md", "Trams."), "acme")
+    assert counts(project.sync()) == (1, 0, 0)
+
+
+def test_an_item_that_is_nested_too_deep_is_refused_with_the_limit(project, kb):
+    itself = {}
+    itself["a"] = itself["b"] = itself
+    for value in (nested(101), nested(260), nested(5000), itself):
+        for source, item in [
+            ("tickets", {"id": 1, "detail": value}),
+            ("uploads", Document("a.md", "Ferries.", metadata={"detail": value})),
+        ]:
+            with pytest.raises(InputError, match="Item 1: Values are nested more than 100 deep"):
+                kb.put(source, item, "acme")
+    with pytest.raises(InputError, match="more than 100 deep"):
+        kb.put("tickets", nested(5000), "acme")
+    with pytest.raises(InputError, match="more than 250 deep"):
+        kb.delete("tickets", {"id": nested(5000)}, "acme")
+    kb.put("tickets", {"id": 1, "detail": nested(99)}, "acme")
+    assert project.sync().added == 1
+
+
+def test_a_pushed_file_that_cannot_be_parsed_is_a_lasting_failure(project, kb):
+    kb.put("uploads", Document("a.pdf", b"%PDF-1.7 torn", metadata={"readers": ["hr"]}), "acme")
+    (failure,) = project.sync(failing=True).failures
+    assert failure.path == "a.pdf" and "PDF" in failure.reason
 
 
 def test_erase_removes_what_was_pushed(project, kb):

@@ -6,6 +6,7 @@ import threading
 from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import paramiko
 
@@ -14,21 +15,27 @@ from tests.support.servers import HOST
 
 @contextmanager
 def web_server(folder):
-    """`answers` overrides the folder by request path: a status, or a function that gives a page."""
+    """`answers` overrides the folder by request path: a status, a `(status, headers, content)`, or a function
+    that gives one of those or a page. `headers` has those of every request.
+    """
 
     class Handler(SimpleHTTPRequestHandler):
         def send_head(self):
             server.requests.append((self.command, self.path))
+            server.headers.append(self.headers)
             answer = server.answers.get(self.path)
+            answer = answer() if callable(answer) else answer
             if answer is None:
                 return super().send_head()
             if isinstance(answer, int):
                 return self.send_error(answer)
-            self.send_response(200)
-            self.send_header("Content-Type", "text/html")
+            status, headers, content = (200, {}, answer) if isinstance(answer, str) else answer
+            self.send_response(status)
+            for name, value in ({"Content-Type": "text/html"} | headers).items():
+                self.send_header(name, value)
             self.end_headers()
             if self.command == "GET":
-                self.wfile.write(answer().encode())
+                self.wfile.write(content.encode() if isinstance(content, str) else content)
             return None
 
         def log_message(self, *_):
@@ -36,6 +43,7 @@ def web_server(folder):
 
     with ThreadingHTTPServer((HOST, 0), partial(Handler, directory=folder)) as server:
         server.answers, server.requests, server.url = {}, [], f"http://{HOST}:{server.server_port}"
+        server.headers = []
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield server
@@ -45,10 +53,14 @@ def web_server(folder):
 
 @contextmanager
 def sftp_server(folder, password, forbidden=()):
-    """Gives the port and the host key. The paths in `forbidden` cannot be listed."""
+    """Gives its `port`, its host `key`, which may be replaced, and the `passwords` that it was sent.
+
+    The paths in `forbidden` cannot be listed.
+    """
 
     class Login(paramiko.ServerInterface):
         def check_auth_password(self, user, given):
+            server.passwords.append(given)
             return paramiko.AUTH_SUCCESSFUL if given == password else paramiko.AUTH_FAILED
 
         def check_channel_request(self, kind, channel):
@@ -78,15 +90,16 @@ def sftp_server(folder, password, forbidden=()):
         with suppress(OSError):
             while True:
                 sessions.append(session := paramiko.Transport(listener.accept()[0]))
-                session.add_server_key(key)
+                session.add_server_key(server.key)
                 session.set_subsystem_handler("sftp", paramiko.SFTPServer, Files)
                 session.start_server(threading.Event(), Login())
 
-    key, sessions = paramiko.ECDSAKey.generate(), []
+    server, sessions = SimpleNamespace(key=paramiko.ECDSAKey.generate(), passwords=[]), []
     with socket.create_server((HOST, 0)) as listener:
         threading.Thread(target=serve, daemon=True).start()
+        server.port = listener.getsockname()[1]
         try:
-            yield listener.getsockname()[1], key
+            yield server
         finally:
             listener.shutdown(socket.SHUT_RDWR)
             for session in sessions:

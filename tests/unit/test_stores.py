@@ -237,7 +237,7 @@ def test_a_page_changes_with_its_text_and_not_with_its_tokens(tmp_path, site):
     site.answers["/hours"] = lambda: f"<script>t={next(tokens)}</script><p>{words[-1]}</p>"
     write(tmp_path, {"sitemap.xml": sitemap("/hours", more="<lastmod>2024-03-14</lastmod>")})
     store = open_store(source(f"{site.url}/sitemap.xml"))
-    assert listing(store)["hours.html"].signature == "2024-03-14"
+    assert listing(store)["hours.html"].signature == "lastmod:2024-03-14"
     first = store.checksum("hours.html")
     assert store.checksum("hours.html") == first
     words.append("Closed")
@@ -247,8 +247,8 @@ def test_a_page_changes_with_its_text_and_not_with_its_tokens(tmp_path, site):
 def test_sftp_gives_files_and_fails_whole(tmp_path):
     forbidden = []
     write(tmp_path, {"docs/a.md": "A", "docs/hr/b c.md": "B"})
-    with sftp_server(tmp_path, "p@ss", forbidden) as (port, _):
-        url = f"sftp://reader:p%40ss@127.0.0.1:{port}"
+    with sftp_server(tmp_path, "p@ss", forbidden) as server:
+        url = f"sftp://reader:p%40ss@127.0.0.1:{server.port}"
         assert read(f"{url}/docs") == {"a.md": "A", "hr/b c.md": "B"}
         assert list(read(url)) == ["docs/a.md", "docs/hr/b c.md"]
         assert open_store(source(f"{url}/docs/a.md")).checksum("a.md") == hashlib.sha256(b"A").hexdigest()
@@ -262,7 +262,8 @@ def test_sftp_gives_files_and_fails_whole(tmp_path):
 
 def test_sftp_checks_the_servers_key_against_known_hosts(tmp_path):
     write(tmp_path, {"a.md": "A"})
-    with sftp_server(tmp_path, "secret") as (port, key):
+    with sftp_server(tmp_path, "secret") as server:
+        port, key = server.port, server.key
 
         def read_trusting(trusted):
             (tmp_path / "hosts").write_text(

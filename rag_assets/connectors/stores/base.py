@@ -5,16 +5,16 @@ import logging
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from fnmatch import fnmatch
 from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 from unicodedata import normalize
 
 from rag_assets.config.sources import Source
-from rag_assets.errors import InputError
+from rag_assets.errors import InputError, SourceUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +24,8 @@ LONGEST_PATH_BYTES = 2000
 RACY_SECONDS = 2
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1"
 LFS_POINTER_SIZES = range(120, 1024)
+# It holds the embedded database, with its password.
+STATE_FOLDER = ".rag_assets"
 
 
 class FileInfo(NamedTuple):
@@ -40,17 +42,33 @@ class FileInfo(NamedTuple):
     problem: str | None = None
 
 
+class Notes(Protocol):
+    """What a store keeps from one sync to the next."""
+
+    def get(self, name: str, /) -> str | None: ...
+
+    def __setitem__(self, name: str, value: str, /) -> None: ...
+
+
 class FileStore(ABC):
     """A location is relative, with `/`. If the source is one file, that file's location is its name.
 
     Methods raise `SourceUnavailable` for what may pass, and `InputError` for what will not.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, notes: Notes | None = None) -> None:
         self.source = source
+        self._notes: Notes = {} if notes is None else notes
+        self._earlier: Mapping[str, str | None] = {}
 
-    def entries(self, wanted: Callable[[str], bool]) -> Iterator[FileInfo]:
-        """Every file whose location is wanted, or the source's one file. Never a partial listing."""
+    def entries(
+        self, wanted: Callable[[str], bool], earlier: Mapping[str, str | None] | None = None
+    ) -> Iterator[FileInfo]:
+        """Every file whose location is wanted, or the source's one file. Never a partial listing.
+
+        `earlier` has the last listing's locations, each with its signature if that is to be trusted.
+        """
+        self._earlier = earlier or {}
         for file in self._list(wanted):
             yield _refused(file.location) if is_too_long(file.location) else file
 
@@ -63,6 +81,15 @@ class FileStore(ABC):
     @abstractmethod
     def local_copy(self, location: str) -> AbstractContextManager[Path]: ...
 
+    def checksum_of_copy(self, location: str, copy: Path, listed: str) -> str:
+        """`listed` is the checksum that the scan found."""
+        return listed
+
+    def require_unchanged(self, location: str, listed: str) -> None:
+        """After a copy was read. A file that was half written is no lasting failure."""
+        if self.checksum(location) != listed:
+            raise SourceUnavailable("The file changed while it was being read. The next sync reads it again.")
+
     def _may_hold_files(self, folder: str) -> bool:
         """False if the source's settings rule out everything in the folder, so that it need not be listed."""
         if any(map(is_hidden, folder.split("/"))) or self._excludes_folder(f"{folder}/"):
@@ -73,7 +100,7 @@ class FileStore(ABC):
     def _excludes_folder(self) -> Callable[[str], bool]:
         # A pattern that starts with ! may bring back a file of an excluded folder.
         is_final = not any(pattern.startswith("!") for pattern in self.source.exclude)
-        return _matcher(self.source.exclude if is_final else [], False)
+        return matcher(self.source.exclude if is_final else [], False)
 
 
 def is_too_long(location: str) -> bool:
@@ -99,7 +126,7 @@ def is_hidden(name: str) -> bool:
 
 
 def selector(source: Source, reader_for: Callable[[str], str | None]) -> Callable[[str], bool]:
-    included, excluded = _matcher(source.include, True), _matcher(source.exclude, False)
+    included, excluded = matcher(source.include, True), matcher(source.exclude, False)
     return lambda location: (
         reader_for(location) is not None
         and not any(map(is_hidden, location.split("/")))
@@ -108,7 +135,7 @@ def selector(source: Source, reader_for: Callable[[str], str | None]) -> Callabl
     )
 
 
-def _matcher(patterns: list[str], default: bool) -> Callable[[str], bool]:
+def matcher(patterns: list[str], default: bool) -> Callable[[str], bool]:
     """Patterns as in .gitignore, in any letter case."""
     if not patterns:
         return lambda _: default

@@ -13,6 +13,7 @@ from rag_assets.connectors.stores.base import (
     LFS_POINTER,
     LFS_POINTER_SIZES,
     RACY_SECONDS,
+    STATE_FOLDER,
     FileInfo,
     FileStore,
     is_hidden,
@@ -59,6 +60,10 @@ class Folder(FileStore):
             raise InputError(
                 "It is a symlink to outside the source. Copy the file in, or add it to `exclude`."
             )
+        if path.is_symlink() and STATE_FOLDER in Path(os.path.realpath(path)).parts:
+            raise InputError(
+                f"It is a symlink into {STATE_FOLDER}, which is never read. Add it to `exclude`."
+            )
         try:
             yield path
         except OSError as error:
@@ -95,6 +100,9 @@ class Folder(FileStore):
     def _follows(self, link: str, followed: list[Path]) -> bool:
         """Only into a hidden folder of the source, as in a Kubernetes ConfigMap. Others are listed anyway."""
         target = Path(os.path.realpath(self._root / link))
+        if STATE_FOLDER in target.parts:
+            warn_once(f"{self.source.name}: {link!r} is a symlink into {STATE_FOLDER}, which is never read.")
+            return False
         if not target.is_relative_to(self._root):
             warn_once(
                 f"{self.source.name}: {link!r} is a symlink to a folder outside the source, and is not read. "

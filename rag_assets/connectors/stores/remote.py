@@ -1,31 +1,23 @@
 """Anything that fsspec can reach, such as S3."""
 
 import hashlib
-import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import IO, TypedDict
-from urllib.parse import unquote
 
 import fsspec
 from fsspec import AbstractFileSystem
 from fsspec.asyn import AsyncFileSystem
 
 from rag_assets.config.sources import Source
-from rag_assets.config.validation import map_strings
-from rag_assets.connectors.stores.base import FileInfo, FileStore
-from rag_assets.errors import RagAssetsError, SourceUnavailable
+from rag_assets.connectors.stores.base import FileInfo, FileStore, Notes
+from rag_assets.connectors.stores.failures import explained
 
 BLOCK_BYTES = 1 << 20
 TAG_FIELDS = ("ETag", "etag", "md5Hash")
-SECRET_OPTION = re.compile(
-    "secret|pass|token|key|credential|authorization|cookie|connection_string", re.IGNORECASE
-)
-# A signed URL's secret. Libraries quote it in their own spelling, so it is not looked for by value.
-URL_QUERY = re.compile(r"\?[^\s'\"=]+=[^\s'\"]*")
 
 
 class Details(TypedDict, total=False):
@@ -35,12 +27,11 @@ class Details(TypedDict, total=False):
     type: str
     size: int | None
     mtime: object
-    mimetype: str
 
 
 class Remote(FileStore):
-    def __init__(self, source: Source) -> None:
-        super().__init__(source)
+    def __init__(self, source: Source, notes: Notes | None = None) -> None:
+        super().__init__(source, notes)
         with self._explained("opened"):
             self._files, self._root = self._connect()
 
@@ -95,8 +86,9 @@ class Remote(FileStore):
             return FileInfo(
                 location, 0, None, problem="It is a symlink. Copy the file in, or add it to `exclude`."
             )
-        signature = f"{details['size']}:{details['mtime']}" if details.get("mtime") else None
-        return FileInfo(location, details["size"] or 0, signature, entity_tag(details))
+        tag = entity_tag(details)
+        signature = f"{details['size']}:{details['mtime']}" if details.get("mtime") and not tag else None
+        return FileInfo(location, details["size"] or 0, signature, tag)
 
     def _hash(self, location: str) -> str:
         digest = hashlib.sha256()
@@ -115,32 +107,8 @@ class Remote(FileStore):
     def _path(self, location: str) -> str:
         return self._root if self._is_file else f"{self._root}/{location}"
 
-    @contextmanager
-    def _explained(self, verb: str) -> Iterator[None]:
-        try:
-            yield
-        except RagAssetsError:
-            raise
-        except Exception as error:  # each store raises its own kinds
-            # fsspec calls any failed HTTP request a missing file, and keeps the true cause behind it.
-            inner = (isinstance(error, FileNotFoundError) and error.__cause__) or error
-            cause = self._without_secrets(f"{type(inner).__name__}: {inner}").partition("\n")[0][:300]
-            raise SourceUnavailable(
-                f"It cannot be {verb} ({cause}). Nothing was closed. "
-                "Check the source's `path`, its `storage_options` and the store."
-            ) from None
-
-    def _without_secrets(self, message: str) -> str:
-        secrets = re.findall(r"://[^/:@]*:([^@]+)@", self.source.path) + self.source.path.split("?")[1:]
-
-        def collect(value: str, key: str) -> str:
-            secrets.extend([value] if SECRET_OPTION.search(key) else [])
-            return value
-
-        map_strings(self.source.storage_options, collect)
-        for secret in filter(None, secrets):
-            message = message.replace(secret, "***").replace(unquote(secret), "***")
-        return URL_QUERY.sub("?***", message)
+    def _explained(self, verb: str) -> AbstractContextManager[None]:
+        return explained(self.source, verb)
 
 
 def _lists_by_walking(files: AbstractFileSystem) -> bool:

@@ -1,70 +1,121 @@
 """One URL, or the files that a web server's folder pages link to."""
 
-import mimetypes
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import PurePosixPath
-from urllib.parse import SplitResult, unquote, urljoin, urlsplit
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import unquote, urljoin, urlsplit
 
 from lxml import etree
 
 from rag_assets.config.sources import DocumentSource
 from rag_assets.connectors.stores.base import FileInfo, warn_once
-from rag_assets.connectors.stores.http_base import (
+from rag_assets.connectors.stores.http_base import HttpStore, parse_page
+from rag_assets.connectors.stores.http_client import Reply, origin
+from rag_assets.connectors.stores.http_names import (
     INDEX_PAGE,
-    Address,
-    HttpStore,
-    escaped,
-    found_in,
-    parse_page,
+    extension_for,
+    names_a_file,
+    telling_part,
+    with_query,
 )
-from rag_assets.connectors.stores.remote import entity_tag
+from rag_assets.connectors.stores.http_replies import (
+    found_in,
+    is_same_site,
+    refusal,
+    refuse_login_form,
+    require_content,
+    require_same_page,
+)
+from rag_assets.formats.documents.registry import format_of
 
 LINKS = etree.XPath("//a/@href")
 WRITTEN_URL = re.compile(r"https?://[^\s\"'<>]+")
 # The titles that Apache, nginx and Python give to a folder's listing.
 LISTING_TITLE = re.compile("index of |directory listing", re.IGNORECASE)
+NEXT_LABEL = re.compile(r"\W*(next|more|older)( page| \d+)?\W*|[›»>→]+", re.IGNORECASE)
+PAGE_PARAMETER = re.compile(
+    r"(^|[&;])\w*(page|paged|offset|start|skip|marker|cursor|after|continuation[\w-]*)=", re.IGNORECASE
+)
 DEEPEST_FOLDER = 32
-SERVER_PAGES = (".php", ".asp", ".aspx", ".jsp", ".cfm", ".cgi")
-EXTENSION = re.compile(r"\.[a-z][a-z0-9]{1,7}", re.IGNORECASE)
-# Python's own table lacks these, and the system's differs between machines.
-EXTENSIONS = {
-    "text/markdown": ".md",
-    "application/x-ndjson": ".jsonl",
-    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": ".xlsx",
-    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": ".docx",
-}
+MOST_PAGES_OF_A_LISTING = 1000
+
+# URLs by location.
+Addresses = dict[str, str]
+
+
+class FolderPage(NamedTuple):
+    reply: Reply
+    html: etree._Element
+    links: list[str]
+
+    @property
+    def is_listing(self) -> bool:
+        """Made by the server, so it is no document."""
+        title = (self.html.findtext(".//title") or "").strip()
+        if not title:
+            return not self.html.xpath("//h1 | //h2 | //p")
+        # Caddy and IIS end the title with the folder's path.
+        path = unquote(urlsplit(self.reply.url).path)
+        return bool(LISTING_TITLE.match(title)) or title.endswith((path, path.rstrip("/") or path))
+
+    @property
+    def may_list_files(self) -> bool:
+        """False of an empty page, a bare notice, or a redirect to a page that is no folder's."""
+        if self.is_listing and self.html.xpath("//title | //ul | //table | //pre"):
+            return True
+        url = self.reply.url
+        return bool(self.links) and (self.is_listing or _is_folder(url) or _is_beneath(url, self.reply.asked))
+
+    def further_pages(self) -> Iterator[str]:
+        """Of a listing that comes in several."""
+        here, is_listing = urlsplit(self.reply.url), self.is_listing
+        if self.reply.next_page:
+            yield self.reply.next_page
+        for link in self.html.iter("a", "link"):
+            label = "".join(map(str, link.itertext())).strip()
+            is_next = "next" in link.get("rel", "").lower().split() or NEXT_LABEL.fullmatch(label)
+            for url in map(urlsplit, _resolved(self.reply.url, [link.get("href", "")])):
+                if url.path == here.path:
+                    if url.query and (is_next or label.isdecimal() or PAGE_PARAMETER.search(url.query)):
+                        yield url.geturl()
+                # On a real page, "next" leads to another document. And a file may be named "more".
+                elif is_listing and is_next and label.rstrip("/") != url.path.rstrip("/").rpartition("/")[2]:
+                    yield url.geturl()
 
 
 class WebFolder(HttpStore):
     def _list(self, wanted: Callable[[str], bool]) -> Iterator[FileInfo]:
-        for location, address in self._addresses.items():
-            if address.url == self._root or wanted(location):
-                yield self._asked_about(location, address)
+        for location, url in self._addresses.items():
+            if url == self._root or wanted(location):
+                reply = self._ask_about(url)
+                if not (reply and reply.is_gone):
+                    yield self._describe(location, reply)
 
-    def _asked_about(self, location: str, address: Address) -> FileInfo:
-        """A listing has no sizes, and a file past the limit should not be downloaded."""
-        with suppress(FileNotFoundError):  # reading it will say why
-            details = self._files.info(self._path(location))
-            return FileInfo(
-                location, details["size"] or 0, None, None if address.is_page else entity_tag(details)
-            )
-        return FileInfo(location, 0, None)
+    def _url_of(self, location: str) -> str | None:
+        return self._addresses.get(location)
 
-    def _find_addresses(self) -> dict[str, Address]:
-        name = urlsplit(self._root).path.rpartition("/")[2]
-        if not name and isinstance(self.source, DocumentSource):
-            return self._with_pages(*self._crawl())
-        if not name:
-            return self._crawl()[0]
-        media_type = self._files.info(escaped(self._root)).get("mimetype", "").strip().lower()
-        if names_a_file(name):
-            return {name: Address(self._root)}
-        extension = EXTENSIONS.get(media_type) or mimetypes.MimeTypes().guess_extension(media_type) or ""
-        return {name + extension: Address(self._root, is_page=extension == ".html")}
+    @cached_property
+    def _addresses(self) -> Addresses:
+        with self._explained("listed"):
+            if name := urlsplit(self._root).path.rpartition("/")[2]:
+                reply = self._client.ask("GET", self._root)
+                if not reply.is_gone:
+                    require_content(reply)
+                if reply.is_html:
+                    require_same_page(reply)
+                # A page may be named like code, as /docs/node.js is.
+                if names_a_file(name) and not (reply.is_html and format_of(name) == "code"):
+                    return {name: self._root}
+                # A server adds the slash that a folder's address was given without.
+                if not (_is_folder(reply.url) and self._page(self._root).is_listing):
+                    return {name + extension_for(reply): self._root}
+            files, pages = self._crawl()
+            return self._with_pages(files, pages) if isinstance(self.source, DocumentSource) else files
 
-    def _with_pages(self, files: dict[str, Address], pages: dict[str, Address]) -> dict[str, Address]:
+    def _with_pages(self, files: Addresses, pages: Addresses) -> Addresses:
         """Pages are read only when asked for, or when there is nothing else that `path` could mean."""
         if getattr(self.source, "formats", None) == "all" or (not files and list(pages) == [INDEX_PAGE]):
             return pages | files
@@ -76,54 +127,106 @@ class WebFolder(HttpStore):
             )
         return files
 
-    def _crawl(self) -> tuple[dict[str, Address], dict[str, Address]]:
+    def _crawl(self) -> tuple[Addresses, Addresses]:
         """The files, and the folders' own pages where those are more than listings."""
-        root = urlsplit(self._root)
-        files: dict[str, Address] = {}
-        pages: dict[str, Address] = {}
+        links: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        pages: Addresses = {}
+        # By the location that each stands for: the source's address, and where its folders have moved to.
+        homes = [("", self._root)] if _is_folder(self._root) else []
         folders, seen = [("", self._root)], {""}
         while folders:
             folder, url = folders.pop()
             if folder.count("/") > DEEPEST_FOLDER:
                 raise ValueError(f"folders are nested more than {DEEPEST_FOLDER} deep at {folder[:100]}")
-            content = self._fetch(url)
-            page = parse_page(content)
-            if not _is_listing(page, url):
-                pages[folder + INDEX_PAGE] = Address(url, is_page=True)
-            links = found_in(page, LINKS) + WRITTEN_URL.findall(content.decode(errors="replace"))
-            for location, link in _beneath(root, url, links):
-                if unquote(location) in seen:
+            if not (listing := self._listing(folder, url)):
+                continue
+            if not listing[0].is_listing:
+                pages[folder + INDEX_PAGE] = url
+            if _is_folder(home := listing[0].reply.url) and not _is_beneath(home, url):
+                homes.append((folder, home))
+            read = {page.reply.asked for page in listing}
+            for link in (link for page in listing for link in page.links if link not in read):
+                if not (location := _location(link, homes)):
                     continue
-                seen.add(unquote(location))
                 if not location.endswith("/"):
-                    files[location] = Address(link)
-                elif self._may_hold_files(location.rstrip("/")):
-                    folders.append((location, link))
-        return files, pages
+                    links[unquote(location)].append((location, link))
+                elif unquote(location) not in seen and self._may_hold_files(location.rstrip("/")):
+                    seen.add(unquote(location))
+                    folders.append((location, self._signed(link)))
+        return {name: self._signed(url) for same in links.values() for name, url in _named(same)}, pages
+
+    def _listing(self, folder: str, first: str) -> list[FolderPage]:
+        """Every page of it, or none if the server says that a subfolder is gone for good."""
+        pages: list[FolderPage] = []
+        urls = [first]
+        for url in urls:
+            if len(urls) > MOST_PAGES_OF_A_LISTING:
+                raise ValueError(f"/{folder} is listed in more than {MOST_PAGES_OF_A_LISTING:,} pages")
+            page = self._page(url)
+            if folder and not pages and page.reply.is_gone:
+                return []
+            self._require_listing(page, folder)
+            pages.append(page)
+            further = (link for link in page.further_pages() if is_same_site(link, self._root))
+            urls += [link for link in dict.fromkeys(further) if link not in urls]
+        return pages
+
+    def _page(self, url: str) -> FolderPage:
+        reply, content = self._fetch(url)
+        html = parse_page(content)
+        base = next(_resolved(reply.url, [str(html.xpath("string(//base/@href)"))]), reply.url)
+        links = found_in(html, LINKS) + WRITTEN_URL.findall(content.decode(errors="replace"))
+        return FolderPage(reply, html, list(_resolved(base, links)))
+
+    def _require_listing(self, page: FolderPage, folder: str) -> None:
+        """Whatever else is taken for one would make the folder's files seem deleted."""
+        reply = page.reply
+        require_content(reply)
+        # The source's own address may be an alias, as /latest/ is for /v3/.
+        is_alias = not folder and page.is_listing and bool(page.links)
+        require_same_page(reply._replace(is_detour=False) if is_alias else reply)
+        refuse_login_form(reply, page.html)
+        if not page.may_list_files and any(
+            name.startswith(folder) and name != folder + INDEX_PAGE for name in self._earlier
+        ):
+            raise refusal(reply, "answers with a page that is no listing")
+
+    def _signed(self, link: str) -> str:
+        """A signed folder signs those of its links that have no query."""
+        url = urlsplit(link)
+        is_own = origin(link) == origin(self._root)
+        return url._replace(query=urlsplit(self._root).query).geturl() if is_own and not url.query else link
 
 
-def names_a_file(name: str) -> bool:
-    extension = PurePosixPath(name).suffix.lower()
-    return bool(EXTENSION.fullmatch(extension)) and extension not in SERVER_PAGES
-
-
-def _beneath(root: SplitResult, page_url: str, links: list[str]) -> Iterator[tuple[str, str]]:
-    """The location and URL of each link that stays under the source's own. A signed root signs them all."""
-    depth = root.path.count("/")
+def _resolved(base: str, links: list[str]) -> Iterator[str]:
     for link in links:
         with suppress(ValueError):  # not a URL
-            url = urlsplit(urljoin(page_url, link.strip()))
-            is_same_site = (url.scheme, url.hostname, url.port) == (root.scheme, root.hostname, root.port)
-            path = unquote(url.path)
-            if is_same_site and path.startswith(unquote(root.path)) and ".." not in path.split("/"):
-                url = url._replace(netloc=root.netloc, query=url.query or root.query, fragment="")
-                yield "/".join(url.path.split("/")[depth:]), url.geturl()
+            url = urlsplit(urljoin(base, link.strip()))._replace(fragment="").geturl()
+            origin(url)
+            yield url
 
 
-def _is_listing(page: etree._Element, url: str) -> bool:
-    title = (page.findtext(".//title") or "").strip()
-    if not title:
-        return not page.xpath("//h1 | //h2 | //p")
-    # Caddy and IIS end the title with the folder's path.
-    path = unquote(urlsplit(url).path)
-    return bool(LISTING_TITLE.match(title)) or title.endswith((path, path.rstrip("/") or path))
+def _is_folder(url: str) -> bool:
+    return urlsplit(url).path.endswith("/")
+
+
+def _is_beneath(link: str, folder: str) -> bool:
+    path, start = (unquote(urlsplit(url).path) for url in (link, folder))
+    is_inside = _is_folder(folder) and path.startswith(start) and ".." not in path.split("/")
+    return is_inside and origin(link) == origin(folder)
+
+
+def _location(link: str, homes: list[tuple[str, str]]) -> str | None:
+    for folder, home in homes:
+        if _is_beneath(link, home):
+            return folder + "/".join(urlsplit(link).path.split("/")[urlsplit(home).path.count("/") :])
+    return None
+
+
+def _named(links: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Links with one path are one file, unless each has a query of its own, as in `get.pdf?id=7`."""
+    location, first = links[0]
+    by_query = {telling_part(urlsplit(url).query): url for _, url in reversed(links)}
+    if "" in by_query or len(by_query) == 1:
+        return [(location, by_query.get("", first))]
+    return [(with_query(location, query), url) for query, url in by_query.items()]

@@ -22,6 +22,9 @@ class PushedRow(NamedTuple):
 
 
 class PushedDocument(NamedTuple):
+    """One that is `gone` has nothing else."""
+
+    gone: Literal["missing", "deleted"] | None
     checksum: str
     fields: Json
     content: bytes
