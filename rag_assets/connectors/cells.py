@@ -1,6 +1,8 @@
 """The values of a row that a query or a program gives. One that cannot be stored fails that row alone."""
 
 from collections.abc import Iterable, Mapping
+from datetime import date, datetime
+from decimal import Decimal
 from typing import NamedTuple
 
 from rag_assets.formats.tables.limits import DEEPEST_NESTING
@@ -8,7 +10,7 @@ from rag_assets.formats.tables.values import canonical, clean_text
 from rag_assets.parsed import BadRow, Row
 
 # Most cells are one of these, which need no checks.
-SIMPLE = {str, float, bool, type(None)}
+SIMPLE = {str, float, bool, type(None), date, datetime, Decimal}
 # Python refuses to spell a longer number.
 LONGEST_INTEGER_BITS = 14_000
 
