@@ -27,7 +27,8 @@ def described(error: Exception) -> str:
     if isinstance(error, UsageError):
         return str(error)  # It quotes only the settings.
     if isinstance(error, RagAssetsError):
-        return masked(str(error))
+        shown = masked(str(error))
+        return shown if shown == str(error) else f"{shown} `rag-assets sync` prints the whole message."
     return f"An unexpected {type(error).__name__} stopped the sync. `rag-assets sync` prints its message."
 
 
