@@ -263,6 +263,24 @@ def test_a_token_pushes_to_its_own_sources(project):
             (client.delete(f"{ACME}/sources/tickets/documents/1"), 400, "/rows"),
             (client.put(rows, json=[{"id": 3}, {"name": "no key"}]), 400, "Nothing was stored"),
             (client.put(rows, json=[{"id": 3}] * 10_001), 422, "10000"),
+            *(
+                (
+                    client.request(
+                        method,
+                        route,
+                        content=body % (b"[" * depth + b"]" * depth),
+                        headers={"Content-Type": "application/json"},
+                    ),
+                    400,
+                    "nested",
+                )
+                for depth in (260, 900, 5000)
+                for method, route, body in [
+                    ("PUT", rows, b'[{"id": 3, "x": %s}]'),
+                    ("DELETE", rows, b'[{"id": %s}]'),
+                    ("PUT", documents, b'[{"path": "c.md", "content": "c", "metadata": {"x": %s}}]'),
+                ]
+            ),
             (client.put(f"{rows}?replce=true", json=[{"id": 3}]), 422, "replce"),
             (client.put(f"{documents}?access=hr", json=[{"path": "c.md", "content": "c"}]), 422, "access"),
             (client.put(f"{documents}/c.md?readers=hr", content=b"c"), 400, "readers"),
