@@ -25,11 +25,13 @@ def masked(message: str) -> str:
 
 
 def _without_path(clause: str) -> str:
-    """A path may hold spaces, so only a preposition shows where it begins, and a file's type where it ends."""
+    """A path may hold spaces, so only a scheme or a preposition shows its start, and a file's type its end."""
     words = clause.split(" ")
     found = [at for at, word in enumerate(words) if PATH_OR_ADDRESS.search(word) or FILE_NAME.match(word)]
     if not found:
         return clause
     start = next((at + 1 for at, word in enumerate(words[: found[0]]) if word in BEFORE_A_PLACE), 0)
+    if "://" in words[found[0]]:
+        start = found[0]
     end = found[-1] + 1 if FILE_NAME.match(words[found[-1]]) else len(words)
     return " ".join([*words[:start], MASK, *words[end:]])

@@ -26,6 +26,7 @@ from rag_assets.pipeline.masking import masked
             "It cannot be read (no answer from https://x.test/ada?b=c). Try again.",
             "It cannot be read (no answer from …. Try again.",
         ),
+        ("It redirects to a login page, https://x.test/ada", "It redirects to a login page, …"),
         ("It was refused for ada@example.org", "It was refused for …"),
         ("Its `until`, 1990-05-17T00:00:00+00:00, is too early.", "Its `until`, …, is too early."),
         ("It is too large: [String(Ada)]", "It is too large: …"),

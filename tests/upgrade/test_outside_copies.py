@@ -14,10 +14,12 @@ from rag_assets.orchestration.instance import URL_VARIABLE, open_instance
 pytestmark = pytest.mark.parametrize("release", [2])
 QDRANT = {"name": "vectors", "kind": "qdrant", "path": "qdrant", "collection": "kb"}
 SERVED = "SELECT id::text, tenant_id::text, logical_id, content FROM rag_chunks WHERE logical_id = ANY (%s)"
-# As a target that was in step left them.
+# As a target left them that was down when `salaries` was erased.
 POSITIONS = """
-    INSERT INTO rag.sent SELECT tenant_id, 'vectors', logical_id FROM rag_documents;
-    INSERT INTO rag.targets SELECT tenant_id, 'vectors', '{}', (SELECT max(sequence) FROM rag.changes),
+    INSERT INTO rag.sent SELECT tenant_id, 'vectors', logical_id FROM rag_documents
+    UNION SELECT tenant_id, 'vectors', logical_id FROM rag.changes WHERE logical_id = 'salaries';
+    INSERT INTO rag.targets SELECT tenant_id, 'vectors', '{}',
+                                   (SELECT min(sequence) - 1 FROM rag.changes WHERE logical_id = 'salaries'),
                                    (SELECT max(publication) FROM rag.chunked) FROM rag.tenants"""
 
 
@@ -51,7 +53,7 @@ def test_its_points_are_still_updated_and_erased_and_others_are_kept(upgraded, s
     upgraded.write("docs/travel.md", "Book ferries.")
     upgraded.sync()
     assert "ferries" in held() and "trains" not in held() and "350 euros" in held()
-    assert ("Lunch" in held()) != stayed_configured  # Only a target that starts afresh is sent everything.
+    assert "Erased" not in held() and "Theirs" in held()
     upgraded.kb.erase("refund-rules", "acme", suppress=True)
     assert "euros" not in held()
     upgraded.kb.remove("acme")
