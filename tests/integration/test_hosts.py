@@ -2,10 +2,12 @@
 
 import re
 import time
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import psycopg
 import pytest
 
 from rag_assets import KnowledgeBase
@@ -83,6 +85,28 @@ def test_a_managed_database_loads_edits_and_answers(managed, reader_url):
     # Dagster stores times without a zone, and reads them as UTC.
     for (created,) in managed.sql("SELECT create_timestamp FROM rag_dagster.runs"):
         assert abs(created.replace(tzinfo=UTC) - before_edit) < timedelta(hours=1)
+
+
+@pytest.mark.parametrize("idle_sessions", [0, 2])
+def test_a_sync_through_a_transaction_pooler_is_refused_and_leaves_nothing_behind(project, idle_sessions):
+    project.write("docs/a.md", "Gates open at nine.")
+    changed = (
+        "SELECT name FROM pg_settings WHERE source = 'session' AND name !~ 'application_name|client_encoding'"
+    )
+    with pgbouncer(project.url, {"keeper": urlsplit(project.url).password}) as port:
+        pooled = with_parts(project.url, port=port)
+
+        def settings_left_in(sessions):
+            with ExitStack() as stack:
+                clients = [stack.enter_context(psycopg.connect(pooled)) for _ in range(sessions)]
+                return [row for client in clients for row in client.execute(changed)]
+
+        assert settings_left_in(idle_sessions) == []
+        project.configure(database_url=pooled)
+        assert "session mode" in project.sync(failing=True).failures[0].reason
+        assert settings_left_in(2) == []
+        project.configure(database_url=project.url)
+        assert project.sync().added == 1
 
 
 def test_tables_that_already_exist_are_left_alone_and_the_remedy_works(unprepared):
