@@ -11,7 +11,9 @@ from pathlib import Path
 from rag_assets.errors import RagAssetsError
 from rag_assets.store.embedded import locks
 
-POSTGRES = ("postgresql 18.*", "pgvector 0.8.*")
+# The newest that match are installed. pgvector 0.8.4 is wanted, for its fixes to the vacuuming of HNSW indexes,
+# but not every mirror has it. A change here has everyone install anew.
+POSTGRES = ("postgresql 18.*", "pgvector >=0.8.1,<0.9")
 
 
 def postgres_bin() -> Path:
