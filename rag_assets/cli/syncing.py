@@ -84,9 +84,16 @@ def _report(arguments: Namespace, report: SyncReport) -> int:
 
 
 def _summary(report: SyncReport) -> Iterable[str]:
-    return [
+    lines = [
         f"{name}: {t.added:,} added, {t.changed:,} changed, {t.unchanged:,} unchanged, "
         f"{t.deleted:,} deleted; {t.embedded_texts:,} texts embedded ({t.embedded_characters:,} characters)"
         + (f"; {t.opened:,} opened, {t.restricted:,} restricted" if t.opened or t.restricted else "")
         for name, t in report.tenants.items()
-    ] or ["The configuration has no tenants."]
+    ]
+    # The first tenant's has the whole cost.
+    if change := next(filter(None, (t.model_change for t in report.tenants.values())), None):
+        lines.append(
+            f"The model changes from {cell(change.served)} to {cell(change.wanted)} for all tenants "
+            f"({change.tenants:,}): {change.texts:,} texts to embed ({change.characters:,} characters)"
+        )
+    return lines or ["The configuration has no tenants."]

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Annotated, Any, ClassVar, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, PositiveInt, model_validator
 
@@ -11,6 +12,7 @@ from rag_assets.config.base import Duration
 from rag_assets.config.providers import OWN_CODE, ProviderSettings, ServiceUrl, VariableName, located
 
 LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
+OPENAI_URL = "https://api.openai.com/v1"
 NATIVE_DIMENSIONS = {
     LOCAL_MODEL: 384,
     "text-embedding-3-small": 1536,
@@ -30,6 +32,8 @@ BatchSize = Annotated[int, Field(ge=1, le=2048)]
 class Embedding(ProviderSettings):
     # The keys that change a stored vector, beside provider, model, dimensions and version.
     SHAPES_VECTORS: ClassVar[tuple[str, ...]] = ("document_prefix",)
+    # The keys that stay as they are stored. Chunks and their recipe hold the model's name.
+    KEPT: ClassVar[tuple[str, ...]] = ("model", "fingerprint", "uncut_tokens")
 
     provider: str = "local"
     model: str
@@ -42,11 +46,15 @@ class Embedding(ProviderSettings):
     timeout: Duration = timedelta(seconds=60)
     requests_per_minute: PositiveInt | None = None
     tokens_per_minute: PositiveInt | None = None
-    api_key_env: VariableName = "OPENAI_API_KEY"
+    api_key_env: VariableName | None = None
     # Loading fills these in: `model`, if it is a relative path, and the configuration's folder, where that
     # path starts and a user's module is looked for. The folder is no part of the model's identity.
     relative_path: str | None = None
     folder: str | None = None
+    # A sync finds these out: what tells this model from any other, and up to how many tokens its service
+    # cuts no text off.
+    fingerprint: tuple[float, ...] | None = Field(default=None, repr=False)
+    uncut_tokens: int | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -60,6 +68,11 @@ class Embedding(ProviderSettings):
     def location(self) -> str:
         """The model's name, or its folder as an absolute path."""
         return located(self.relative_path or self.model, self.folder)
+
+    @property
+    def address(self) -> str:
+        """Where the model is found. It may change while the model stays the same."""
+        return self.location
 
     @property
     def identity(self) -> str:
@@ -81,8 +94,8 @@ class Embedding(ProviderSettings):
 
     def continuing(self, stored: Mapping[str, Any]) -> Self:
         """These settings, for a database that already holds vectors of this model made with `stored`."""
-        # Chunks and their recipe hold the model's name, so it stays as it was first stored.
-        return self.model_copy(update={"model": stored["model"]})
+        known = self.model_validate(stored)
+        return self.model_copy(update={key: getattr(known, key) for key in self.KEPT})
 
     def _tokenizer_name(self) -> str:
         return "estimated"
@@ -95,6 +108,7 @@ class Embedding(ProviderSettings):
 class LocalEmbedding(Embedding):
     TAG = "local"
     SHAPES_VECTORS = ("document_prefix", "revision", "onnx_file", "pooling")
+    KEPT = (*Embedding.KEPT, "begun_by_release_1", "begun_by_release_2")
 
     model: str = LOCAL_MODEL
     dimensions: Dimensions
@@ -103,16 +117,14 @@ class LocalEmbedding(Embedding):
     pooling: Literal["mean", "cls"] | None = None
     # Release 1 read neither the model's own pooling nor its window, and its vectors must stay comparable.
     begun_by_release_1: bool = False
+    # Release 2 took the mean for a model that states no pooling.
+    begun_by_release_2: bool = False
 
     @model_validator(mode="before")
     @classmethod
     def _recognise_release_1(cls, given: Any) -> Any:
         stored_then = isinstance(given, dict) and given.keys() == KEYS_STORED_BY_RELEASE_1
         return given | {"begun_by_release_1": True} if stored_then else given
-
-    def continuing(self, stored: Mapping[str, Any]) -> Self:
-        begun_then = self.model_validate(stored).begun_by_release_1
-        return super().continuing(stored).model_copy(update={"begun_by_release_1": begun_then})
 
     def _tokenizer_name(self) -> str:
         return self.model
@@ -124,6 +136,21 @@ class OpenAIEmbedding(Embedding):
     model: str = "text-embedding-3-small"
     dimensions: Dimensions
     base_url: ServiceUrl | None = None
+
+    @property
+    def address(self) -> str:
+        return self.base_url or OPENAI_URL
+
+    @property
+    def is_openai(self) -> bool:
+        """Its regions have hosts such as eu.api.openai.com."""
+        url = urlsplit(self.address)
+        return url.scheme == "https" and f".{url.hostname}".endswith(".api.openai.com")
+
+    @property
+    def key_variable(self) -> str | None:
+        """Another service is sent a key only if the settings name one."""
+        return self.api_key_env or ("OPENAI_API_KEY" if self.is_openai else None)
 
 
 class SentenceTransformersEmbedding(Embedding):
@@ -151,3 +178,7 @@ class OwnEmbedding(Embedding):
     batch_size: BatchSize = 64
     concurrency: PositiveInt = 1
     options: dict[str, JsonValue] = Field(default={}, repr=False)
+
+    @property
+    def address(self) -> str:
+        return f"{self.provider} in {self.folder}"

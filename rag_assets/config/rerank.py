@@ -28,7 +28,7 @@ class HttpRerank(Rerank):
 
     base_url: ServiceUrl
     model: str | None = None
-    api_key_env: VariableName = "RERANK_API_KEY"
+    api_key_env: VariableName | None = None
     timeout: Duration = timedelta(seconds=10)
     scores: Literal["probability", "logit"] = "probability"
 

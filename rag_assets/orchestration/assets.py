@@ -33,6 +33,9 @@ class SyncConfig(dg.Config):
     allow_mass_delete: bool = Field(
         default=False, description="Close records even if most of a source is gone."
     )
+    change_model: bool = Field(
+        default=False, description="Change the served model, even for tenants that the settings do not have."
+    )
 
 
 class Step:

@@ -8,7 +8,8 @@ from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError, UsageError
 from rag_assets.store.database import Database
 from rag_assets.store.migrations import require_pgvector_for
-from rag_assets.store.queries import tenants, vectors
+from rag_assets.store.queries import models, tenants, vectors
+from rag_assets.store.queries.models import NamedTenant
 from rag_assets.store.queries.tenants import TenantState
 
 
@@ -22,15 +23,32 @@ def with_stored_model(db: Database, project: Project) -> Project:
 
 
 def register_model(db: Database, embedding: Embedding, *, dry_run: bool) -> None:
-    """A dry run's transaction is long, and storing the settings in it would hold up other tenants."""
+    """A dry run's transaction is long, and storing the settings in it would hold up other tenants.
+
+    A new address is stored only once it has been seen to lead to the same model.
+    """
     assert embedding.dimensions, "the deployment has found them out"
     require_pgvector_for(db, embedding.dimensions)
     identity, former = embedding.identity, embedding.release_1_identity
     with db.transaction():
         if former != identity:
             vectors.rename_model(db, identity=identity, former=former)
-        if not dry_run:
+        if not (dry_run or has_moved(db, embedding)):
             vectors.register_model(db, identity=identity, settings=embedding.model_dump(mode="json"))
+
+
+def has_moved(db: Database, embedding: Embedding) -> bool:
+    """True if the model is stored with another address."""
+    stored = vectors.stored_model_settings(db, identity=embedding.identity, former=embedding.identity)
+    return stored is not None and Embedding.model_validate(stored).address != embedding.address
+
+
+def tenants_not_in_file(db: Database, deployment: Deployment) -> list[NamedTenant]:
+    """Of those that have chunks. One whose settings are broken has no id there, and is known by its name."""
+    own = {
+        each.id if isinstance(each, Tenant) else each.name for each in deployment.tenants(poll=True).values()
+    }
+    return [tenant for tenant in models.tenants_with_chunks(db) if own.isdisjoint(tenant)]
 
 
 def register_tenant(db: Database, tenant: Tenant, deployment: Deployment) -> TenantState:

@@ -8,12 +8,14 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import uuid4
 
+from rag_assets.config.embedding import Embedding
 from rag_assets.config.settings import Tenant
 from rag_assets.config.sources import Source
 from rag_assets.connectors import open_connector
 from rag_assets.connectors.base import Connector, Context, Depth
 from rag_assets.deployment import Deployment
 from rag_assets.errors import RagAssetsError
+from rag_assets.models import ModelChange
 from rag_assets.pipeline.registration import with_stored_model
 from rag_assets.store.database import Database
 from rag_assets.store.queries import sources, tenants
@@ -83,6 +85,10 @@ class Run:
         self.ids_changed_hands = False
         # By model: the texts that it refused in this run, each with its reason.
         self.rejected_texts: defaultdict[int, dict[bytes, str]] = defaultdict(dict)
+        # By identity: the settings that this run has seen to lead to the right model.
+        self.recognised_models: dict[str, Embedding] = {}
+        # The change of the served model that this run works on, with its cost before it began.
+        self.model_change: ModelChange | None = None
         # The runner passes a page of records on to the later stages of this run that take pages.
         self.hand_on: Callable[[list[str]], None] = lambda ids: None
         # The model with which pages that were handed on have been published.

@@ -10,8 +10,9 @@ from rag_assets.errors import RagAssetsError
 from rag_assets.models import TenantReport
 from rag_assets.parsed import Json
 from rag_assets.pipeline.failures import failures_of, warnings_of
+from rag_assets.pipeline.indexing.model_plan import plan_model
 from rag_assets.pipeline.locks import tenant_lock
-from rag_assets.pipeline.registration import register_model, register_tenant
+from rag_assets.pipeline.registration import has_moved, register_model, register_tenant
 from rag_assets.pipeline.run import Options, Run
 from rag_assets.pipeline.runner import has_work_left, run_stage, run_stages, stage_report, stages_before
 from rag_assets.pipeline.sources import source_reports
@@ -49,7 +50,7 @@ def sync_tenant(
 ) -> TenantReport:
     with open_run(deployment, tenant, options) as run:
         run_stage(run, "raw_sources")
-        if run.tenant_state().outstanding_since or _model_being_replaced(run):
+        if run.tenant_state().outstanding_since or _model_differs(run):
             execute(run)
         else:
             tenants.mark_synced(run.db, unreported=None)
@@ -60,8 +61,12 @@ def dry_run(deployment: Deployment, tenant: Tenant, options: Options) -> TenantR
     """Runs the stages up to embedding and rolls back, so its figures are those of the real sync."""
     with open_run(deployment, tenant, options, discard=True) as run:
         list(run_stages(run, stages_before("embeddings")))
-        old = _model_being_replaced(run)
-        needs_every_text = {run.project.embedding.identity: bool(old)} | ({old: False} if old else {})
+        if not plan_model(run):
+            return report(run)
+        change = run.model_change
+        needs_every_text = (
+            {change.wanted: True, change.served: False} if change else {run.project.embedding.identity: False}
+        )
         for identity, everything in needs_every_text.items():
             missing = vectors.measure_texts_without_vector(run.db, identity=identity, everything=everything)
             run.tallies["embeddings"].counts.update(
@@ -77,6 +82,8 @@ def finish(run: Run, unreported: Json | None = None) -> None:
     elif "search_index" in run.stages_done:
         if not has_work_left(run):
             tenants.mark_settled(run.db)
+        elif not run.tenant_state().outstanding_since:
+            tenants.mark_outstanding(run.db)
         tenants.close_valid_time(run.db)
     tenants.mark_synced(run.db, unreported=unreported)
 
@@ -95,6 +102,7 @@ def report(run: Run) -> TenantReport:
         restricted=counts["restricted"],
         embedded_texts=counts["embedded_texts"],
         embedded_characters=counts["embedded_characters"],
+        model_change=run.model_change,
         failures=failures_of(run),
         warnings=warnings_of(run),
         skipped_files=skipped_files(states),
@@ -124,6 +132,6 @@ def _prepare(run: Run) -> None:
             tenants.mark_outstanding(db)  # so that they are compared
 
 
-def _model_being_replaced(run: Run) -> str | None:
-    served = vectors.served_model(run.db)
-    return served.identity if served and served.identity != run.project.embedding.identity else None
+def _model_differs(run: Run) -> bool:
+    served, wanted = vectors.served_model(run.db), run.project.embedding
+    return (served is not None and served.identity != wanted.identity) or has_moved(run.db, wanted)

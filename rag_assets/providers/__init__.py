@@ -12,6 +12,7 @@ __all__ = [
     "PROVIDERS",
     "Batch",
     "Embedder",
+    "Pace",
     "Reranker",
     "Vector",
     "open_embedder",

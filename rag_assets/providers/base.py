@@ -1,6 +1,7 @@
 """What every embedder offers."""
 
 import math
+import time
 from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -10,6 +11,13 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from rag_assets.config.embedding import Embedding
 from rag_assets.errors import EmbeddingUnavailable
+from rag_assets.providers.fingerprints import (
+    SAMPLE_TEXT,
+    AnotherModel,
+    Fingerprint,
+    fingerprint_of,
+    is_same_model,
+)
 
 if TYPE_CHECKING:
     Vector = array[float]
@@ -20,6 +28,8 @@ K = TypeVar("K")
 Pace = Callable[[int], None]
 
 MAX_QUERY_CHARACTERS = 100_000
+# How long searches take the model for the same, before they look again.
+TRUSTED_SECONDS = 60
 
 
 @dataclass
@@ -46,6 +56,7 @@ class Embedder(ABC):
     def __init__(self, settings: Embedding, pace: Pace | None = None) -> None:
         self.settings = settings
         self._pace = pace
+        self._recognised_at = -math.inf
 
     @property
     @abstractmethod
@@ -63,15 +74,36 @@ class Embedder(ABC):
 
     def embed_query(self, text: str) -> Vector:
         """Safe across threads, and quick to give up. A long query is cut to the window."""
+        if (known := self.settings.fingerprint) and time.monotonic() - self._recognised_at >= TRUSTED_SECONDS:
+            if not is_same_model(known, fingerprint_of(self._embed_sample())):
+                raise AnotherModel(self.settings.address)
+            self._recognised_at = time.monotonic()
         readable = text[:MAX_QUERY_CHARACTERS].encode(errors="ignore").decode()
-        return self._embed_query(self.settings.query_prefix + readable)
+        return self._embed_query(self._query_prefix + readable)
 
     def embed_all(self, texts: Iterable[tuple[K, str]]) -> Generator[Batch[K], None, None]:
         """Batches in the order they finish. `texts` is read as needed, on the calling thread."""
         return self._embed_all((key, self.settings.document_prefix + text) for key, text in texts)
 
+    def find_fingerprint(self) -> Fingerprint | None:
+        """With a sync's patience. None if the model refuses the sample."""
+        (batch,) = self._embed_all(iter([(None, SAMPLE_TEXT)]))
+        return fingerprint_of(batch.vectors[0][1]) if batch.vectors else None
+
+    def find_uncut_tokens(self, max_tokens: int) -> int | None:
+        """For the setting of that name, given the size of chunks. None if the provider cuts no text off."""
+        return None
+
     def close(self) -> None:  # noqa: B027
         """Ends any connections. A model stays loaded, for the process's other embedders."""
+
+    @property
+    def _query_prefix(self) -> str:
+        return self.settings.query_prefix
+
+    def _embed_sample(self) -> Vector:
+        """As `find_fingerprint` embeds it, but quick to give up."""
+        return self._embed_query(SAMPLE_TEXT)
 
     @abstractmethod
     def _count_tokens(self, text: str) -> int: ...

@@ -1,5 +1,6 @@
 """A sentence-transformers model in ONNX form, run on this machine's processors."""
 
+import json
 import mmap
 import os
 import re
@@ -14,7 +15,13 @@ from rag_assets.config.embedding import LOCAL_MODEL, LocalEmbedding
 from rag_assets.errors import EmbeddingUnavailable
 from rag_assets.providers.base import Batch, Embedder, K, Vector, in_groups, require_sound
 from rag_assets.providers.concurrency import Stopped, concurrently
-from rag_assets.providers.model_files import ModelFiles, pooling_modes
+from rag_assets.providers.model_files import (
+    DOCUMENT_PROMPTS,
+    QUERY_PROMPTS,
+    ModelFiles,
+    own_prompt,
+    pooling_modes,
+)
 from rag_assets.providers.tokenizer import Tokenize, read_tokenizer
 
 # About half a second of one core's work, which is all that a kill can lose.
@@ -24,6 +31,9 @@ DEFAULT_MODEL_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 # MiniLM accepts 512 tokens, but its authors use it with 256.
 DEFAULT_MODEL_WINDOW = 256
 USUAL_WINDOW = 512
+# Of a sentence-transformers model. Its ONNX file usually holds only the first, and the others are done here.
+KNOWN_LAYERS = ("Transformer", "Pooling", "Normalize")
+USE_THE_LIBRARY = "Set `embedding.provider: sentence-transformers`."
 
 _loading = Lock()
 
@@ -67,21 +77,73 @@ class LocalEmbedder(Embedder):
         return ModelFiles(self.settings.location, self.settings.revision or pinned)
 
     @cached_property
+    def _session(self) -> Any:
+        with _loading:
+            return _session(self._files, self.settings.onnx_file)
+
+    @cached_property
+    def _layers(self) -> dict[str, str]:
+        """The folder of each kind."""
+        return {each["type"].rpartition(".")[2]: each["path"] for each in self._own_config("modules.json")}
+
+    @cached_property
+    def _pooling_config(self) -> Any:
+        return self._own_config(f"{self._layers.get('Pooling', '1_Pooling')}/config.json")
+
+    @cached_property
     def _pooling(self) -> str:
-        if self.settings.pooling:
-            return self.settings.pooling
-        modes = pooling_modes(self._own_config("1_Pooling/config.json")) or ["mean"]
+        settings = self.settings
+        if settings.pooling:
+            return settings.pooling
+        modes = pooling_modes(self._pooling_config)
+        if not modes and (
+            self._is_default_model or settings.begun_by_release_1 or settings.begun_by_release_2
+        ):
+            return "mean"
+        if not modes:
+            raise EmbeddingUnavailable(
+                f"The model {settings.model!r} does not state its pooling, and a guess may give wrong vectors. "
+                "Set `embedding.pooling` to mean or cls, as the model's authors say."
+            )
         if modes not in (["mean"], ["cls"]):
             raise EmbeddingUnavailable(
-                f"The model {self.settings.model!r} needs {' and '.join(modes)} pooling, and `local` has "
-                "only mean and cls. Set `embedding.provider: sentence-transformers`."
+                f"The model {settings.model!r} needs {' and '.join(modes)} pooling, and `local` has "
+                f"only mean and cls. {USE_THE_LIBRARY}"
             )
         return modes[0]
 
-    def _own_config(self, name: str) -> dict[str, Any]:
+    @cached_property
+    def _query_prefix(self) -> str:
+        return self.settings.query_prefix or self._prompt(QUERY_PROMPTS)
+
+    def _prompt(self, names: tuple[str, ...]) -> str:
+        config = self._own_config("config_sentence_transformers.json")
+        return own_prompt(config.get("prompts") or {}, names, config.get("default_prompt_name"))
+
+    def _own_config(self, name: str) -> Any:
         return {} if self._is_default_model or self.settings.begun_by_release_1 else self._files.json(name)
 
+    def _require_faithful(self) -> None:
+        """Refuses to make vectors that are not the model's own."""
+        model, others = self.settings.model, sorted(self._layers.keys() - KNOWN_LAYERS)
+        if others and len(self._session.get_outputs()[0].shape) != 2:
+            raise EmbeddingUnavailable(
+                f"The model {model!r} has a {others[0]} layer, which `local` does not run. {USE_THE_LIBRARY}"
+            )
+        # It is part of what tells stored vectors apart, so it has to stand in the settings.
+        if not self.settings.document_prefix and (prompt := self._prompt(DOCUMENT_PROMPTS)):
+            raise EmbeddingUnavailable(
+                f"The model {model!r} needs a prompt before each text. "
+                f"Set `embedding.document_prefix: {json.dumps(prompt, ensure_ascii=False)}`."
+            )
+        is_prompted = self._query_prefix or self.settings.document_prefix
+        if is_prompted and not self._pooling_config.get("include_prompt", True) and self._pooling == "mean":
+            raise EmbeddingUnavailable(
+                f"The model {model!r} leaves its prompts out of the pooling, which `local` cannot. {USE_THE_LIBRARY}"
+            )
+
     def _embed_batch(self, texts: list[tuple[K, str]], stop: Event) -> Batch[K]:
+        self._require_faithful()
         batch: Batch[K] = Batch()
         for key, text in texts:
             if stop.is_set():
@@ -95,8 +157,7 @@ class LocalEmbedder(Embedder):
     def _embed(self, ids: list[int]) -> Vector:
         import numpy as np
 
-        with _loading:
-            session = _session(self._files, self.settings.onnx_file)
+        session = self._session
         tokens = np.array([ids], dtype=np.int64)
         inputs = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": tokens * 0}
         try:

@@ -1,7 +1,7 @@
 """Finds a model's files, in a folder or on the Hugging Face hub."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +9,10 @@ from typing import Any, TypeVar
 from rag_assets.errors import EmbeddingUnavailable
 
 Loaded = TypeVar("Loaded")
+
+# The names that models give to their prompts, in order of preference.
+QUERY_PROMPTS = ("query",)
+DOCUMENT_PROMPTS = ("document", "passage", "corpus")
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,10 @@ def pooling_modes(config: dict[str, Any]) -> list[str]:
     modes = config.get("pooling_mode", old)
     names = {"cls_token": "cls", "mean_tokens": "mean"}
     return [names.get(mode, mode) for mode in ([modes] if isinstance(modes, str) else modes)]
+
+
+def own_prompt(prompts: Mapping[str, str], names: tuple[str, ...], default_name: str | None) -> str:
+    return next(filter(None, (prompts.get(name or "") for name in (*names, default_name))), "")
 
 
 def first_line(error: Exception) -> str:

@@ -30,7 +30,7 @@ class RateLimited(Transient):
 
 
 class ServerError(Transient):
-    """A status of 500 or more. Some servers answer so to a text that they cannot embed."""
+    """The service says that the fault is its own. Some servers answer so to a text that they cannot embed."""
 
     def __init__(self, message: str, status: int, retry_after: float | None) -> None:
         super().__init__(message, retry_after)
@@ -41,13 +41,13 @@ class RetryPolicy(NamedTuple):
     tries: int
     first_pause: float
     total_pause: float
-    # If so, a rate limit uses up no tries, only `total_pause`.
-    waits_out_rate_limits: bool
+    # Tries that meet a rate limit are counted apart from the others.
+    rate_limited_tries: float
     retries_server_errors: bool = True
 
 
 def with_retries(attempt: Callable[[], Result], policy: RetryPolicy, stop: Event) -> Result:
-    failures = pauses = 0
+    failures = limited = 0
     paused = 0.0
     while not stop.is_set():
         try:
@@ -55,11 +55,17 @@ def with_retries(attempt: Callable[[], Result], policy: RetryPolicy, stop: Event
         except Transient as error:
             if isinstance(error, ServerError) and not policy.retries_server_errors:
                 raise
-            if not (isinstance(error, RateLimited) and policy.waits_out_rate_limits):
+            pause = _pause(error, policy.first_pause * 2 ** min(failures + limited, 16))
+            paused += pause
+            if isinstance(error, RateLimited):
+                limited += 1
+            else:
                 failures += 1
-            pause = _pause(error, policy.first_pause * 2 ** min(pauses, 16))
-            pauses, paused = pauses + 1, paused + pause
-            if failures >= policy.tries or paused > policy.total_pause:
+            if (
+                failures >= policy.tries
+                or limited >= policy.rate_limited_tries
+                or paused > policy.total_pause
+            ):
                 raise
             if pause > NOTICEABLE_PAUSE:
                 log.warning("The embedding service is busy; trying again in %.0f s.", pause)

@@ -10,15 +10,20 @@ from typing import TYPE_CHECKING
 from rag_assets.config.embedding import MAX_DIMENSIONS, SentenceTransformersEmbedding
 from rag_assets.errors import EmbeddingUnavailable
 from rag_assets.providers.base import Batch, Embedder, K, Vector, in_groups, require_sound
-from rag_assets.providers.model_files import ModelFiles, first_line, pooling_modes
+from rag_assets.providers.fingerprints import SAMPLE_TEXT
+from rag_assets.providers.model_files import (
+    DOCUMENT_PROMPTS,
+    QUERY_PROMPTS,
+    ModelFiles,
+    first_line,
+    own_prompt,
+    pooling_modes,
+)
 from rag_assets.providers.torch_models import TEXTS_PER_CPU_BATCH, load_model
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
-# The names that models give to their prompts, in order of preference.
-QUERY_PROMPTS = ("query",)
-DOCUMENT_PROMPTS = ("document", "passage", "corpus")
 # For a model that reads texts of any length.
 LONGEST_WINDOW = 8192
 
@@ -56,6 +61,10 @@ class SentenceTransformerEmbedder(Embedder):
     def _embed_query(self, text: str) -> Vector:
         return self._encode([text], "query", self._prompt(self.settings.query_prefix, QUERY_PROMPTS))[0]
 
+    def _embed_sample(self) -> Vector:
+        prompt = self._prompt(self.settings.document_prefix, DOCUMENT_PROMPTS)
+        return self._encode([SAMPLE_TEXT], "document", prompt)[0]
+
     def _embed_all(self, texts: Iterator[tuple[K, str]]) -> Generator[Batch[K], None, None]:
         for group in in_groups(texts, self.settings.batch_size):
             batch: Batch[K] = Batch()
@@ -79,9 +88,7 @@ class SentenceTransformerEmbedder(Embedder):
 
     def _prompt(self, prefix: str, names: tuple[str, ...]) -> str:
         """The model's own, unless a prefix takes its place."""
-        model = self._model
-        prompts = (model.prompts.get(name) for name in (*names, model.default_prompt_name))
-        return "" if prefix else next(filter(None, prompts), "")
+        return "" if prefix else own_prompt(self._model.prompts, names, self._model.default_prompt_name)
 
     def _encode(self, texts: list[str], task: str, prompt: str) -> list[Vector]:
         model = self._model

@@ -61,6 +61,13 @@ def test_a_text_past_the_window_is_rejected_and_a_query_is_cut(unusual):
     assert len(own.embed_query("word \ud83d" * 100_000)) == 48
 
 
+def test_a_search_recognises_its_model_whatever_the_prompts_and_refuses_another(unusual):
+    own = embedder(unusual[0], fingerprint=embedder(unusual[0]).find_fingerprint(), query_prefix="ask: ")
+    assert len(own.embed_query("leave")) == 48
+    with pytest.raises(EmbeddingUnavailable, match="another model"):
+        embedder(MULTILINGUAL, fingerprint=embedder(E5).find_fingerprint()).embed_query("leave")
+
+
 def test_vectors_are_shortened_only_on_request():
     with pytest.raises(EmbeddingUnavailable, match="dimensions: 384"):
         embedder(E5, dimensions=64).embed_query("leave")

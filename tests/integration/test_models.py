@@ -21,7 +21,7 @@ def test_a_text_that_provokes_a_server_error_fails_alone_and_by_name(project):
     assert [hit.source_path for hit in project.kb.search("sentence", mode="vector")] == ["plain.md"]
 
 
-def test_a_users_embedder_serves_syncs_and_readers(project):
+def test_a_users_embedder_serves_syncs_and_readers(project, monkeypatch):
     project.write(
         "vowels.py", "def embed(texts):\n    return [[text.count(v) + 0.1 for v in 'ao'] for text in texts]\n"
     )
@@ -30,8 +30,21 @@ def test_a_users_embedder_serves_syncs_and_readers(project):
     project.config["embedding"] = {"provider": "vowels:embed", "dimensions": 2}
     project.configure()
     project.run("sync", "--direct")
-    with closing(KnowledgeBase.connect(project.url)) as reader:
+    monkeypatch.syspath_prepend(project.folder)
+    with closing(KnowledgeBase.connect(project.url, embedding=project.config["embedding"])) as reader:
         assert reader.search("ooo", tenant="acme", mode="vector", k=1)[0].source_path == "o.md"
+
+
+def test_a_text_that_the_service_would_cut_off_fails_alone_and_by_name(project):
+    project.service.window = 256
+    project.write("docs/prices.txt", "\n".join(f"{n}: 12.50, 13.75" for n in range(100, 130)))
+    project.write("docs/prose.md", "Keep your receipts. " * 40)
+    (failure,) = project.sync(failing=True).failures
+    assert failure.path == "prices.txt" and "after 256 tokens" in failure.reason
+    assert project.found("receipts", mode="vector") == ["prose"]
+    project.configure(chunking={"max_tokens": 64})
+    project.sync()
+    assert project.found("129", mode="vector", k=1) == ["prices"]
 
 
 def use_own_model(project, model):
@@ -39,6 +52,7 @@ def use_own_model(project, model):
     folder.mkdir()
     (folder / "model.onnx").symlink_to(files.path("onnx/model_quantized.onnx"))
     (folder / "tokenizer.json").symlink_to(files.path("tokenizer.json"))
+    project.write("model/1_Pooling/config.json", '{"pooling_mode": "mean"}')
     project.write("docs/leave.md", "Staff get 25 days of leave.")
     project.config["embedding"] = {"model": model, "dimensions": 384}
     project.configure()

@@ -4,9 +4,14 @@ with EmbeddingService() as service:
     service.fail(429, times=2, headers={"retry-after-ms": "10"})   # or every request, without `times`
     service.reject("forbidden")                                    # 400 for texts that hold the word
     service.garble("short")                                        # see DAMAGE
+    service.weights = "other"                                      # another model under the same names
+    service.window = 256                                           # cuts longer texts off, and says nothing
     service.latency = 0.1
     service.on_request = lambda request: ...                       # runs first, and may block
     service.heal()
+
+What is sent only to learn about the model is listed in `probes`. It is not in `requests` or `texts`, and
+`on_request` and `latency` pass it by.
 """
 
 import json
@@ -25,8 +30,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from rag_assets.providers.fingerprints import SAMPLE_TEXT
+from rag_assets.providers.openai.cutting import WORD
+
 Json = dict[str, Any]
 Rows = list[tuple[int, np.ndarray]]
+
+TOKEN = re.compile(r"\s*(?:[A-Za-z]+|\S)")
 
 DAMAGE: dict[str, Callable[[Rows], Rows]] = {
     "shuffled": lambda rows: rows[::-1],
@@ -44,6 +54,10 @@ class Request(NamedTuple):
     key: str
     query: str
     headers: Message
+
+    @property
+    def is_probe(self) -> bool:
+        return any(text == SAMPLE_TEXT or text.startswith(WORD * 20) for text in self.texts)
 
 
 class Reply(NamedTuple):
@@ -82,6 +96,7 @@ class EmbeddingService:
         self.dimensions = dimensions
         self.texts: list[str] = []
         self.requests: list[Request] = []
+        self.probes: list[Request] = []
         self._lock = threading.Lock()
         self.heal()
         self.latency = latency
@@ -100,6 +115,9 @@ class EmbeddingService:
         self.latency = 0.0
         self.on_request: Callable[[Request], object] | None = None
         self.ignores_base64 = False
+        self.weights = ""
+        self.window: int | None = None
+        self.counts_tokens = True
         # True of a request's JSON if the service should answer it with 400.
         self.refuses: Callable[[Json], bool] = lambda body: False
         self._rejected: dict[str, tuple[int, str]] = {}
@@ -130,10 +148,13 @@ class EmbeddingService:
         self._rejected[word] = status, message
 
     def answer(self, request: Request) -> Reply | None:
-        self.requests.append(request)
-        if self.on_request:
-            self.on_request(request)
-        time.sleep(self.latency)
+        if request.is_probe:
+            self.probes.append(request)
+        else:
+            self.requests.append(request)
+            if self.on_request:
+                self.on_request(request)
+            time.sleep(self.latency)
         effect = self._next_effect()
         if not isinstance(effect, str):
             return effect
@@ -175,15 +196,19 @@ class EmbeddingService:
 
     def _vectors(self, request: Request, damage: str) -> Reply:
         model = request.body["model"]
-        rows = list(enumerate(embed(request.texts, model, request.body.get("dimensions", self.dimensions))))
+        read = [TOKEN.findall(text)[: self.window] for text in request.texts]
+        texts = ["".join(tokens) for tokens in read] if self.window else request.texts
+        rows = list(
+            enumerate(embed(texts, model + self.weights, request.body.get("dimensions", self.dimensions)))
+        )
         if damage:
             rows = DAMAGE[damage](rows)
-        if damage in ("", "shuffled"):
+        if damage in ("", "shuffled") and not request.is_probe:
             self.texts.extend(request.texts)
         packed = request.body.get("encoding_format") == "base64" and not self.ignores_base64
         spell = (lambda vector: b64encode(vector.tobytes()).decode()) if packed else np.ndarray.tolist
         data = [{"object": "embedding", "index": index, "embedding": spell(vector)} for index, vector in rows]
-        tokens = sum(map(len, request.texts)) // 4
+        tokens = sum(map(len, read)) if self.counts_tokens else 0
         usage = {"prompt_tokens": tokens, "total_tokens": tokens}
         return Reply(200, {"object": "list", "model": model, "data": data, "usage": usage})
 

@@ -89,7 +89,7 @@ def test_a_model_that_cannot_be_fetched_is_explained(monkeypatch):
 
 
 def test_a_model_may_be_a_folder(folder):
-    assert local(model=str(folder)).embed_query("leave") == local().embed_query("leave")
+    assert local(model=str(folder), pooling="mean").embed_query("leave") == local().embed_query("leave")
     assert local(model=str(folder)).window == 300
 
 
@@ -149,6 +149,47 @@ def test_a_pooling_that_is_not_offered_is_refused(folder):
         local(model=str(folder)).embed_query("leave")
 
 
+def test_a_pooling_that_is_not_stated_is_not_guessed(folder):
+    with pytest.raises(EmbeddingUnavailable, match=r"embedding\.pooling"):
+        vectors(["leave"], model=str(folder))
+
+
+def test_a_layer_that_the_onnx_file_lacks_is_refused(folder):
+    describe(folder, {"pooling_mode": "mean"})
+    layers = {"": "Transformer", "1_Pooling": "Pooling", "2_Dense": "Dense", "3_Normalize": "Normalize"}
+    modules = [
+        {"path": path, "type": f"sentence_transformers.models.{kind}"} for path, kind in layers.items()
+    ]
+    (folder / "modules.json").write_text(json.dumps(modules))
+    with pytest.raises(EmbeddingUnavailable, match=r"Dense layer.*sentence-transformers"):
+        vectors(["leave"], model=str(folder))
+    (folder / "modules.json").write_text(json.dumps(modules[:2] + modules[3:]))
+    assert vectors(["leave"], model=str(folder)) == vectors(["leave"])
+
+
+def test_a_models_prompts_are_used_or_asked_for(folder):
+    describe(folder, {"pooling_mode": "mean"})
+    (folder / "config_sentence_transformers.json").write_text(
+        '{"prompts": {"query": "ask: ", "passage": "tell: "}}'
+    )
+    assert local(model=str(folder)).embed_query("leave") == local().embed_query("ask: leave")
+    with pytest.raises(EmbeddingUnavailable, match='document_prefix: "tell: "'):
+        vectors(["leave"], model=str(folder))
+    assert vectors(["leave"], model=str(folder), document_prefix="tell: ") == vectors(
+        ["leave"], document_prefix="tell: "
+    )
+    (folder / "1_Pooling/config.json").write_text('{"pooling_mode": "mean", "include_prompt": false}')
+    with pytest.raises(EmbeddingUnavailable, match="leaves its prompts out"):
+        vectors(["leave"], model=str(folder), document_prefix="tell: ")
+
+
+def test_a_model_is_recognised_in_its_quantised_form_but_not_with_another_pooling():
+    known = local().find_fingerprint()
+    assert local(onnx_file=QUANTISED, fingerprint=known).embed_query("leave")
+    with pytest.raises(EmbeddingUnavailable, match="another model"):
+        local(pooling="cls", fingerprint=known).embed_query("leave")
+
+
 def test_separate_weights_are_fetched_from_the_commit_that_is_already_cached(tmp_path, monkeypatch):
     hub, repository, commit = tmp_path / "hub", tmp_path / "cache/models--some--model", "a" * 40
     for folder in (
@@ -180,4 +221,4 @@ def test_separate_weights_are_fetched_from_the_commit_that_is_already_cached(tmp
 
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(repository.parent))
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    assert np.dot(local(model="some/model").embed_query("leave"), expected) > 0.999
+    assert np.dot(local(model="some/model", pooling="mean").embed_query("leave"), expected) > 0.999

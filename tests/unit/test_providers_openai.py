@@ -7,12 +7,14 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 
+import httpx2
 import pytest
 
 from rag_assets import providers
 from rag_assets.config.embedding import Embedding
 from rag_assets.errors import EmbeddingUnavailable
 from rag_assets.providers.openai import embedder as openai_embedder
+from rag_assets.providers.openai import endpoint
 from tests.support.embedding_service import EmbeddingService, Reply, embed
 
 MODEL = "text-embedding-3-small"
@@ -36,12 +38,29 @@ def connect(service, monkeypatch):
 
     def connect(pace=None, **settings):
         defaults = {"provider": "openai", "dimensions": 64, "base_url": service.base_url}
+        defaults["api_key_env"] = "OPENAI_API_KEY"
         opened.append(providers.open_embedder(Embedding.model_validate(defaults | settings), pace))
         return opened[-1]
 
     yield connect
     for embedder in opened:
         embedder.close()
+
+
+@pytest.fixture
+def intercepted(monkeypatch):
+    """The requests that would have left this machine."""
+    requests = []
+
+    def answer(request):
+        requests.append(request)
+        return httpx2.Response(200, json={"data": [{"embedding": EXPECTED[0]}]})
+
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    monkeypatch.setattr(
+        endpoint, "client_for", lambda *_: httpx2.Client(transport=httpx2.MockTransport(answer))
+    )
+    return requests
 
 
 def vectors(embedder, texts=TEXTS):
@@ -114,7 +133,22 @@ def test_a_wait_of_a_day_is_reported_and_not_cut_short(service, connect, headers
     service.fail(429, headers=headers)
     with pytest.raises(EmbeddingUnavailable, match="rate limit"):
         vectors(connect())
-    assert len(service.requests) == 1
+    assert [request.texts for request in service.requests] == [TEXTS, ["hello"]]
+
+
+@pytest.mark.parametrize("wait", [{"retry-after-ms": "1"}, {"Retry-After": "86400"}])
+def test_requests_shrink_to_a_quota_that_the_service_does_not_name(service, connect, wait):
+    service.on_request = lambda request: len(request.texts) > 40 and service.fail(429, times=1, headers=wait)
+    assert len(vectors(connect(concurrency=1), [f"note {number}" for number in range(600)])) == 600
+    assert [len(request.texts) for request in service.requests[-11:]] == [32] * 10 + [24]
+
+
+def test_a_busy_service_does_not_shrink_requests_of_a_size_that_it_has_taken(service, connect):
+    embedder = connect()
+    vectors(embedder)
+    service.fail(429, times=6)
+    assert vectors(embedder) == EXPECTED
+    assert {len(request.texts) for request in service.requests} == {len(TEXTS)}
 
 
 def test_a_request_too_large_for_the_rate_limit_is_split(service, connect):
@@ -142,6 +176,7 @@ def test_what_no_retry_can_mend_fails_at_once_with_the_remedy(service, connect, 
 
 PASSING_FAULTS = {
     "HTTP 503": lambda service, **limit: service.fail(503, **limit),
+    "HTTP 424": lambda service, **limit: service.fail(424, **limit),
     "Cannot reach": lambda service, **limit: service.hang_up(**limit),
     "9 vectors do not match": lambda service, **limit: service.garble("short", **limit),
     "10 vectors do not match": lambda service, **limit: service.garble("repeated_index", **limit),
@@ -230,16 +265,78 @@ def test_an_azure_url_keeps_its_api_version(service, connect, path):
     assert (request.query, request.headers["api-key"]) == ("api-version=2024-10-21", KEY)
 
 
-def test_openai_base_url_is_followed_with_a_warning_unless_base_url_is_set(
-    service, connect, monkeypatch, caplog
+@pytest.mark.parametrize("path", ["/", "/embeddings", "/embeddings/"])
+def test_a_pasted_url_may_end_in_the_routes_name(service, connect, path):
+    assert vectors(connect(base_url=service.base_url + path)) == EXPECTED
+
+
+def test_openai_base_url_is_refused_unless_base_url_says_where_texts_go(
+    service, connect, intercepted, monkeypatch
 ):
-    with EmbeddingService() as gateway:
-        monkeypatch.setenv("OPENAI_BASE_URL", gateway.base_url)
-        connect().embed_query("leave")
-        assert (len(gateway.requests), caplog.text) == (0, "")
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://gateway.invalid/v1")
+    with pytest.raises(EmbeddingUnavailable, match="OPENAI_BASE_URL is set"):
         connect(base_url=None).embed_query("leave")
-        assert len(gateway.requests) == 1
-    assert "127.0.0.1, not to OpenAI, because OPENAI_BASE_URL is set" in caplog.text
+    assert intercepted == []
+    connect().embed_query("leave")
+    assert [str(request.url) for request in intercepted] == [f"{service.base_url}/embeddings"]
+
+
+@pytest.mark.parametrize(
+    ("base_url", "is_openai"),
+    [
+        (None, True),
+        ("https://eu.api.openai.com/v1", True),
+        ("http://api.openai.com/v1", False),
+        ("https://api.openai.com.invalid/v1", False),
+        ("https://host.invalid/api.openai.com?api-version=1", False),
+    ],
+)
+def test_openais_variables_go_only_to_openai(connect, intercepted, monkeypatch, base_url, is_openai):
+    for name in ("API_KEY", "ORG_ID", "PROJECT_ID", "ADMIN_KEY", "CUSTOM_HEADERS"):
+        monkeypatch.setenv(f"OPENAI_{name}", f"X-Secret: {name}")
+    connect(base_url=base_url, api_key_env=None).embed_query("leave")
+    (request,) = intercepted
+    sent = {value.split()[-1] for value in request.headers.values() if "X-Secret" in value}
+    assert sent == ({"API_KEY", "ORG_ID", "PROJECT_ID"} if is_openai else set())
+    assert "x-secret" not in request.headers
+
+
+def test_a_service_that_wants_a_key_is_told_how_to_name_one(service, connect):
+    service.fail(401)
+    with pytest.raises(EmbeddingUnavailable, match="api_key_env"):
+        connect(api_key_env=None).embed_query("leave")
+
+
+def test_a_redirect_is_followed_only_within_the_service(service, connect):
+    embedder = connect(base_url=f"{service.base_url}?api-version=1")
+    service.fail(307, times=1, headers={"Location": "/v1/embeddings"})
+    assert vectors(embedder) == EXPECTED
+    with EmbeddingService() as other:
+        service.fail(307, headers={"Location": f"{other.base_url}/embeddings"})
+        with pytest.raises(EmbeddingUnavailable, match="redirects to"):
+            vectors(embedder)
+        assert other.requests == []
+
+
+@pytest.mark.parametrize(("counts_tokens", "found"), [(True, 100), (False, 0)])
+def test_only_the_texts_that_a_service_would_cut_off_are_rejected(service, connect, counts_tokens, found):
+    service.window, service.counts_tokens = 100, counts_tokens
+    assert connect().find_uncut_tokens(256) == found
+    texts = ["short", "word " * 50, "word " * 99, "word " * 101, "1," * 60]
+    batches = list(connect(uncut_tokens=found).embed_all(enumerate(texts)))
+    assert sorted(key for batch in batches for key, _ in batch.vectors) == [0, 1, 2]
+    assert sorted(key for batch in batches for key, _ in batch.rejected) == [3, 4]
+
+
+@pytest.mark.parametrize("refuses", [False, True])
+def test_a_service_that_cuts_nothing_off_gets_whole_batches_and_is_asked_once(service, connect, refuses):
+    service.refuses = lambda body: refuses and max(map(len, body["input"])) > 1024
+    embedder = connect(uncut_tokens=connect().find_uncut_tokens(256))
+    service.requests.clear()
+    service.probes.clear()
+    assert embedder.find_uncut_tokens(256) == embedder.settings.uncut_tokens
+    assert len(vectors(embedder, ["word" * 256] * 5)) == 5
+    assert (len(service.requests), service.probes) == (1, [])
 
 
 def test_prefixes_are_sent_and_counted(service, connect):
@@ -369,11 +466,10 @@ def test_the_key_comes_from_the_named_variable_or_is_not_needed(service, connect
     monkeypatch.setenv("OTHER_KEY", "other\n")
     connect(api_key_env="OTHER_KEY").embed_query("leave")
     connect(api_key_env="NO_KEY").embed_query("leave")
-    assert [request.key for request in service.requests] == ["other", "no-key-set"]
+    assert [request.headers["Authorization"] for request in service.requests] == ["Bearer other", None]
 
 
-def test_openai_itself_needs_a_key(service, connect, monkeypatch):
-    monkeypatch.setenv("OPENAI_BASE_URL", service.base_url)
+def test_openai_itself_needs_a_key(connect, intercepted):
     with pytest.raises(EmbeddingUnavailable, match="NO_KEY is not set"):
         connect(api_key_env="NO_KEY", base_url=None).embed_query("leave")
 
@@ -394,6 +490,6 @@ for provider in ("local", "openai"):
     settings = providers.Embedding.model_validate({"provider": provider})
     providers.token_counter(settings), providers.window(settings)
     list(providers.open_embedder(settings).embed_all([]))
-print(*{"huggingface_hub", "numpy", "onnxruntime", "openai", "rattler", "tokenizers"} & set(sys.modules))
+print(*{"huggingface_hub", "numpy", "onnxruntime", "httpx2", "rattler", "tokenizers"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []

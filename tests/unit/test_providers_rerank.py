@@ -33,9 +33,25 @@ def scored(*scores, under="results"):
 @pytest.mark.parametrize("path", ["", "/", "/rerank"])
 def test_scores_come_in_the_order_of_the_texts(service, monkeypatch, path):
     monkeypatch.setenv("RERANK_API_KEY", "s3cret")
-    assert relevance(service, base_url=service.base_url + path, model="best") == [0, 0.5, 1]
+    assert relevance(
+        service, base_url=service.base_url + path, model="best", api_key_env="RERANK_API_KEY"
+    ) == [0, 0.5, 1]
     (request,) = service.requests
     assert (request.key, request.body["model"]) == ("s3cret", "best")
+
+
+def test_a_key_is_sent_only_if_it_is_named(service, monkeypatch):
+    monkeypatch.setenv("RERANK_API_KEY", "s3cret")
+    relevance(service)
+    assert "s3cret" not in str(service.requests[0].headers)
+
+
+def test_no_redirect_is_followed_to_another_service(service):
+    with EmbeddingService() as other:
+        service.fail(307, headers={"Location": f"{other.base_url}/rerank"})
+        with pytest.raises(RerankUnavailable, match="redirects to"):
+            relevance(service)
+        assert other.requests == []
 
 
 def test_no_texts_need_no_request(service):
@@ -52,7 +68,7 @@ def test_raw_scores_need_the_setting_that_scales_them(service):
 @pytest.mark.parametrize(
     ("reply", "message"),
     [
-        (Reply(401, "bad key s3cret"), "RERANK_API_KEY"),
+        (Reply(401, "bad key s3cret"), "api_key_env"),
         (Reply(503, "s3cret"), "try again later"),
         (Reply(404, ""), "base_url"),
         (Reply(200, "<html>"), "relevance_score"),

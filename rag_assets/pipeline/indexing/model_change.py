@@ -9,11 +9,13 @@ from functools import partial
 
 from rag_assets.config.settings import Tenant
 from rag_assets.errors import DatabaseError, RagAssetsError
+from rag_assets.pipeline.indexing.model_plan import unasked_tenants
 from rag_assets.pipeline.indexing.partitions import build_partition, outlasting_transactions
 from rag_assets.pipeline.indexing.vectors import VectorFill
+from rag_assets.pipeline.registration import has_moved
 from rag_assets.pipeline.run import Run
 from rag_assets.store.database import LOCK_CODES, Database
-from rag_assets.store.queries import database, locks, partitions, tenants, vectors
+from rag_assets.store.queries import database, locks, models, partitions, tenants, vectors
 from rag_assets.store.queries.vectors import Model
 
 log = logging.getLogger(__name__)
@@ -57,7 +59,7 @@ def prepare_tenant(run: Run, model: Model) -> str | None:
 
 def swap_if_prepared(run: Run, model: Model) -> str | None:
     """Serves the model if every tenant is prepared for it. Returns what went wrong, if anything."""
-    if not _all_prepared(run, model):
+    if unasked_tenants(run) or not _all_prepared(run, model):
         return None
     completed_it = run.tallies["served_model"].counts["prepared_tenants"]
     deadline = time.monotonic() + (LONG_WAIT_SECONDS if completed_it else SHORT_WAIT_SECONDS)
@@ -102,6 +104,9 @@ def _all_prepared(run: Run, model: Model) -> bool:
 
 
 def _swap(run: Run, model: Model) -> str | None:
+    # Another file's tenant may have been loaded while this run waited to be the only writer.
+    if others := unasked_tenants(run):
+        return f"The database has new tenants that this file does not have: {others}."
     if problem := _foreign_vectors_problem(run.db, model):
         return problem
     run.db.when_unlocked(partial(partitions.create_model_table, model=model.model_id), LOCK_ATTEMPTS)
@@ -114,8 +119,13 @@ def _swap(run: Run, model: Model) -> str | None:
             return f"For the tenant {tenant.name}: {problem}"
         build_partition(db, model.model_id)
         db.when_unlocked(partial(partitions.attach_partition, model=model.model_id), LOCK_ATTEMPTS)
-    run.db.when_unlocked(partial(partitions.serve_model, model=model.model_id), attempts=2)
+    run.db.when_unlocked(partial(_serve, model=model), attempts=2)
     return None
+
+
+def _serve(db: Database, model: Model) -> None:
+    partitions.serve_model(db, model=model.model_id)
+    models.withdraw_approvals(db, everyones=True)
 
 
 def _foreign_vectors_problem(db: Database, model: Model) -> str | None:
@@ -130,7 +140,7 @@ def _foreign_vectors_problem(db: Database, model: Model) -> str | None:
 
 def _embed_everything(run: Run, db: Database, model: Model, chunks: int, *, may_pause: bool) -> str | None:
     """Returns what went wrong, if anything. `chunks` is how many the tenant serves."""
-    if not vectors.lacks_vectors(db, model=model.model_id):
+    if not (vectors.lacks_vectors(db, model=model.model_id) or has_moved(db, run.project.embedding)):
         return None
     fill = VectorFill(run, db, model)
     known = len(fill.rejected)

@@ -1,16 +1,18 @@
 """Embeds the texts that a tenant has no vector for, each once, and stores every batch as it arrives."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
-from itertools import chain
+from itertools import chain, islice
 
 from pgvector import Vector
 
 from rag_assets.config.embedding import Embedding
 from rag_assets.errors import EmbeddingUnavailable
 from rag_assets.pipeline.failures import Problem
+from rag_assets.pipeline.indexing.recognition import recognised
 from rag_assets.pipeline.paging import pages
+from rag_assets.pipeline.registration import has_moved
 from rag_assets.pipeline.run import Run
 from rag_assets.providers import Batch, open_embedder
 from rag_assets.store.database import Database
@@ -39,15 +41,10 @@ class VectorFill:
 
         Requests for the next pages are in flight while the caller works on one.
         """
-        settings = Embedding.model_validate(self._model.settings)
-        with (
-            closing(RateLimit(self._run.deployment.database_url(), settings)) as limit,
-            closing(open_embedder(settings, limit.wait)) as embedder,
-            closing(records),
-        ):
+        with closing(records):
             remaining = pages_of_ids(records)
             try:
-                with closing(embedder.embed_all(self._missing_texts(remaining, may_pause))) as batches:
+                with closing(self._embed(self._missing_texts(remaining, may_pause))) as batches:
                     for batch in batches:
                         self._store(batch)
                         while self._waiting and self._in_flight.isdisjoint(self._waiting[0][1]):
@@ -55,6 +52,18 @@ class VectorFill:
             except EmbeddingUnavailable as error:
                 self.outage = str(error)
             yield from chain((ids for ids, _ in self._waiting), [] if self.paused else remaining)
+
+    def _embed(self, texts: Iterator[tuple[bytes, str]]) -> Generator[Batch[bytes], None, None]:
+        """The model is left alone unless there is a text for it, or it has a new address."""
+        settings = self._run.project.embedding
+        if settings.identity != self._model.identity:
+            settings = Embedding.model_validate(self._model.settings)
+        if (first := list(islice(texts, 1))) or has_moved(self._db, settings):
+            with (
+                closing(RateLimit(self._run.deployment.database_url(), settings)) as limit,
+                closing(open_embedder(recognised(self._run, settings, limit.wait), limit.wait)) as embedder,
+            ):
+                yield from embedder.embed_all(chain(first, texts))
 
     def _missing_texts(self, remaining: Iterator[list[str]], may_pause: bool) -> Iterator[tuple[bytes, str]]:
         asked = False

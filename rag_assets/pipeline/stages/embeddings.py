@@ -8,30 +8,40 @@ from rag_assets.pipeline.indexing.model_change import (
     prepare_tenant,
     served_model,
 )
+from rag_assets.pipeline.indexing.model_plan import plan_model
 from rag_assets.pipeline.indexing.vectors import VectorFill, rejection_problems
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.stage import Check, CheckResult, Column, Stage, Summary
-from rag_assets.store.queries import progress, vectors, verify
+from rag_assets.store.queries import models, progress, vectors, verify
 
 
 def _embed(run: Run) -> None:
     served, wanted = served_model(run), configured_model(run)
-    is_changing = served.model_id != wanted.model_id
+    if not plan_model(run):
+        return
+    change = run.model_change
+    if change and run.options.change_model:
+        models.approve_model(run.db, identity=wanted.identity)
     problems = []
     # A model that never gave a vector was a mistake in the settings, and is not worth keeping fresh.
-    if not is_changing or vectors.served_model_has_vectors(run.db):
+    if not change or vectors.served_model_has_vectors(run.db):
         fill = VectorFill(run, run.db, served)
         for ids in fill.pages_of(vectors.unpublished_records(run.db)):
             run.hand_on(ids)
         problems += [Problem("", "", fill.outage)] if fill.outage else []
         problems += rejection_problems(run, served)
-    if is_changing and (problem := prepare_tenant(run, wanted)):
+    if change and (problem := prepare_tenant(run, wanted)):
         problems.append(Problem("", "", f"{NOT_SERVED} {problem}"))
     replace_problems(run, "embed", None, problems)
 
 
+def _is_outstanding(run: Run) -> bool:
+    """A fault of the model is looked at again, even if no text waits for it."""
+    return any(not failure.path for failure in failures_of(run, "plan", "embed"))
+
+
 def _summarize(run: Run) -> Summary:
-    failures, model, state = failures_of(run, "embed"), served_model(run), run.tenant_state()
+    failures, model, state = failures_of(run, "plan", "embed"), served_model(run), run.tenant_state()
     published = run.tallies["served_chunks"].counts["published_characters"]
     embedded = run.tallies["embeddings"].counts["embedded_characters"]
     return Summary(
@@ -65,6 +75,7 @@ STAGE = Stage(
     inputs=("chunks",),
     work=_embed,
     summarize=_summarize,
+    is_outstanding=_is_outstanding,
     checks=(
         Check("all_embedded", "Every chunk has a vector from the served model.", _all_embedded),
         Check(

@@ -11,7 +11,7 @@ from rag_assets.pipeline.indexing.partitions import drop_retired_tables
 from rag_assets.pipeline.indexing.vectors import rejection_problems
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.stage import Stage, Summary
-from rag_assets.store.queries import vectors
+from rag_assets.store.queries import models, vectors
 
 
 def _serve_configured_model(run: Run) -> None:
@@ -24,6 +24,7 @@ def _serve_configured_model(run: Run) -> None:
     if served_model(run).model_id == wanted.model_id:
         # A change of model may have been called off.
         vectors.mark_prepared(run.db, model=None)
+        models.withdraw_approvals(run.db, everyones=False)
         drop_retired_tables(run.db)
     replace_problems(run, "swap", None, [Problem("", "", f"{NOT_SERVED} {problem}")] if problem else [])
 

@@ -1,6 +1,8 @@
 """Fits texts into requests, and finds out whether a text or the service is at fault when one fails."""
 
+import math
 from collections.abc import Generator, Iterator
+from functools import partial
 from threading import Event
 
 from rag_assets.chunking import estimate_tokens
@@ -8,9 +10,10 @@ from rag_assets.config.embedding import OpenAIEmbedding
 from rag_assets.errors import EmbeddingUnavailable, TextRejected
 from rag_assets.providers.base import Batch, Embedder, K, Pace, Vector
 from rag_assets.providers.concurrency import Stopped, concurrently
+from rag_assets.providers.openai.cutting import find_uncut_tokens, require_whole, surely_fits
 from rag_assets.providers.openai.endpoint import Dialect, Endpoint
-from rag_assets.providers.openai.replies import Refused
-from rag_assets.providers.retries import RetryPolicy, ServerError, with_retries
+from rag_assets.providers.openai.replies import Answer, Refused
+from rag_assets.providers.retries import RateLimited, RetryPolicy, ServerError, with_retries
 from rag_assets.providers.splitting import HARMLESS_TEXT, Splitter
 
 # The API's limits are in tokens, of which a text never has more than it has UTF-8 bytes.
@@ -18,12 +21,14 @@ MAX_TEXT_BYTES = 8_192
 MAX_REQUEST_BYTES = 300_000
 MAX_BYTES_PER_ESTIMATED_TOKEN = 4
 
-SYNC_RETRIES = RetryPolicy(tries=4, first_pause=0.5, total_pause=1800, waits_out_rate_limits=True)
-QUERY_RETRIES = RetryPolicy(tries=2, first_pause=0.1, total_pause=1, waits_out_rate_limits=False)
+SYNC_RETRIES = RetryPolicy(tries=4, first_pause=0.5, total_pause=1800, rate_limited_tries=math.inf)
+QUERY_RETRIES = RetryPolicy(tries=2, first_pause=0.1, total_pause=1, rate_limited_tries=2)
 QUERY_TIMEOUT = 3.0
 
 
 class OpenAIEmbedder(Embedder):
+    settings: OpenAIEmbedding
+
     def __init__(self, settings: OpenAIEmbedding, pace: Pace | None = None) -> None:
         super().__init__(settings, pace)
         self._endpoint = Endpoint(settings)
@@ -34,10 +39,17 @@ class OpenAIEmbedder(Embedder):
             for sends_dimensions in ((False,) if "ada-002" in settings.model else (True, False))
         ]
         self._accepted: Dialect | None = None
+        self._most_tokens_accepted = 0
 
     @property
     def window(self) -> int:
         return MAX_TEXT_BYTES // MAX_BYTES_PER_ESTIMATED_TOKEN
+
+    def find_uncut_tokens(self, max_tokens: int) -> int | None:
+        if self.settings.is_openai:
+            return None
+        longest, known = max_tokens * MAX_BYTES_PER_ESTIMATED_TOKEN, self.settings.uncut_tokens or 0
+        return known if known > longest else find_uncut_tokens(partial(self._ask, Event()), longest)
 
     def close(self) -> None:
         self._endpoint.close()
@@ -48,7 +60,7 @@ class OpenAIEmbedder(Embedder):
     def _embed_query(self, text: str) -> Vector:
         cut = text.encode()[:MAX_TEXT_BYTES].decode(errors="ignore")
         try:
-            return self._embed([cut or " "], QUERY_RETRIES, Event())[0]
+            return self._embed([cut or " "], QUERY_RETRIES, Event()).vectors[0]
         except TextRejected as refusal:
             raise EmbeddingUnavailable(str(refusal)) from None
 
@@ -61,6 +73,10 @@ class OpenAIEmbedder(Embedder):
         batch: list[tuple[K, str]] = []
         used = 0
         for key, text in texts:
+            if self._may_be_cut(text):
+                # Alone, so that the reply's count of tokens is this text's.
+                yield [(key, text)]
+                continue
             size = len(text.encode())
             if batch and (used + size > room or len(batch) >= self._splitter.most_texts):
                 yield batch
@@ -79,13 +95,13 @@ class OpenAIEmbedder(Embedder):
             nonlocal hunting
             retries = once if hunting and len(part) > 1 else SYNC_RETRIES
             try:
-                return self._embed(part, retries, stop)
+                return self._embed_whole(part, retries, stop)
             except ServerError:
                 # If this fails too, the service is down, and no text takes the blame.
                 self._embed([HARMLESS_TEXT], once, stop)
             # The service may just have come back.
             try:
-                return self._embed(part, once, stop)
+                return self._embed_whole(part, once, stop)
             except ServerError as error:
                 hunting = True
                 raise TextRejected(
@@ -95,7 +111,33 @@ class OpenAIEmbedder(Embedder):
 
         return self._splitter.embed(texts, embed)
 
-    def _embed(self, texts: list[str], retries: RetryPolicy, stop: Event) -> list[Vector]:
+    def _may_be_cut(self, text: str) -> bool:
+        return self.settings.uncut_tokens is not None and not surely_fits(text, self.settings.uncut_tokens)
+
+    def _embed_whole(self, texts: list[str], retries: RetryPolicy, stop: Event) -> list[Vector]:
+        answer = self._embed_within_quota(texts, retries, stop)
+        if self._may_be_cut(texts[0]):
+            require_whole(partial(self._ask, stop), texts[0], answer, self.settings.uncut_tokens or 0)
+        return answer.vectors
+
+    def _embed_within_quota(self, texts: list[str], retries: RetryPolicy, stop: Event) -> Answer:
+        """Azure answers a request that is larger than its whole quota as if a wait would help."""
+        if len(texts) == 1 or sum(map(estimate_tokens, texts)) <= self._most_tokens_accepted:
+            return self._embed(texts, retries, stop)
+        try:
+            return self._embed(texts, retries._replace(rate_limited_tries=2), stop)
+        except RateLimited:
+            # This waits for as long as the service takes nothing at all.
+            self._embed([HARMLESS_TEXT], retries, stop)
+        try:
+            return self._embed(texts, retries._replace(rate_limited_tries=1), stop)
+        except RateLimited:
+            raise TextRejected("The texts are more than the service's quota.") from None
+
+    def _ask(self, stop: Event, text: str) -> Answer:
+        return self._embed([text], SYNC_RETRIES, stop)
+
+    def _embed(self, texts: list[str], retries: RetryPolicy, stop: Event) -> Answer:
         dialect = self._accepted or self._dialects[0]
         try:
             return self._request(texts, dialect, retries, stop)
@@ -121,16 +163,18 @@ class OpenAIEmbedder(Embedder):
             "Check `model`, `dimensions` and `base_url` under `embedding`."
         ) from None
 
-    def _request(self, texts: list[str], dialect: Dialect, retries: RetryPolicy, stop: Event) -> list[Vector]:
-        timeout = self.settings.timeout.total_seconds()
+    def _request(self, texts: list[str], dialect: Dialect, retries: RetryPolicy, stop: Event) -> Answer:
+        timeout, tokens = self.settings.timeout.total_seconds(), sum(map(estimate_tokens, texts))
         if retries is QUERY_RETRIES:
             timeout = min(timeout, QUERY_TIMEOUT)
 
-        def attempt() -> list[Vector]:
+        def attempt() -> Answer:
             if self._pace:
-                self._pace(sum(map(estimate_tokens, texts)))
+                self._pace(tokens)
             if stop.is_set():
                 raise Stopped
             return self._endpoint.embed(texts, dialect, timeout)
 
-        return with_retries(attempt, retries, stop)
+        answer = with_retries(attempt, retries, stop)
+        self._most_tokens_accepted = max(self._most_tokens_accepted, tokens)
+        return answer

@@ -7,15 +7,26 @@ from array import array
 from binascii import a2b_base64
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rag_assets.config.embedding import Embedding
+from rag_assets.config.embedding import Embedding, OpenAIEmbedding
 from rag_assets.errors import EmbeddingUnavailable, RagAssetsError, TextRejected
 from rag_assets.providers.base import Vector, is_sound
 from rag_assets.providers.retries import RateLimited, ServerError, Transient
+from rag_assets.providers.services import key_remedy
 
 if TYPE_CHECKING:
-    from openai import APIStatusError
+    from httpx2 import Response
+
+# Text Embeddings Inference answers so when its model fails, for example for lack of memory.
+FAILED_DEPENDENCY = 424
+
+
+class Answer(NamedTuple):
+    """`tokens` is how many the service says that it read, or 0."""
+
+    vectors: list[Vector]
+    tokens: int
 
 
 class Refused(TextRejected):
@@ -26,9 +37,10 @@ class Refused(TextRejected):
         self.explanation = explanation
 
 
-def read_vectors(content: bytes, expected: int, settings: Embedding) -> list[Vector]:
+def read_answer(content: bytes, expected: int, settings: Embedding) -> Answer:
     try:
-        items = json.loads(content)["data"]
+        body = json.loads(content)
+        items, tokens = body["data"], int((body.get("usage") or {}).get("prompt_tokens") or 0)
         by_index = {item.get("index", place): _vector(item["embedding"]) for place, item in enumerate(items)}
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
         raise Transient(
@@ -42,14 +54,14 @@ def read_vectors(content: bytes, expected: int, settings: Embedding) -> list[Vec
         )
     for vector in by_index.values():
         _check(vector, settings)
-    return [by_index[index] for index in range(expected)]
+    return Answer([by_index[index] for index in range(expected)], tokens)
 
 
-def read_error(error: "APIStatusError", settings: Embedding, key: str) -> RagAssetsError:
-    status, retry_after = error.status_code, _retry_after(error.response.headers)
-    said = str(error.body.get("message", error.body) if isinstance(error.body, dict) else error.body)
+def read_error(reply: "Response", settings: OpenAIEmbedding, key: str) -> RagAssetsError:
+    status, retry_after, error = reply.status_code, _retry_after(reply.headers), _error_in(reply)
+    said = str(error.get("message", reply.text))
     answered = f"The embedding service answered HTTP {status}"
-    if status == 402 or "insufficient_quota" in (error.code, error.type):
+    if status == 402 or "insufficient_quota" in (error.get("code"), error.get("type")):
         return EmbeddingUnavailable(
             f"{answered}: the quota is used up. Check the account's plan and billing."
         )
@@ -59,7 +71,7 @@ def read_error(error: "APIStatusError", settings: Embedding, key: str) -> RagAss
     if status in (400, 413, 422) or over_allowance or over_window:
         too_long = status == 413 or re.search("context length|too (long|large)|tokens", said)
         remedy = "It seems too long: lower `chunking.max_tokens`." if too_long else "Reword or exclude it."
-        explanation = " ".join(said.replace(key, "***").split())[:300].rstrip(".")
+        explanation = " ".join((said.replace(key, "***") if key else said).split())[:300].rstrip(".")
         return Refused(f"The embedding service rejected a text (HTTP {status}). {remedy}", explanation)
     if status == 429:
         return RateLimited(
@@ -67,16 +79,27 @@ def read_error(error: "APIStatusError", settings: Embedding, key: str) -> RagAss
             "or set `requests_per_minute` and `tokens_per_minute` under `embedding`.",
             retry_after,
         )
-    if status >= 500:
+    if status >= 500 or status == FAILED_DEPENDENCY:
         return ServerError(f"{answered}. Check the service, and try again later.", status, retry_after)
     if status in (408, 409):
         return Transient(f"{answered}. Check the service, and try again later.", retry_after)
     remedies = {
-        401: f"Set {settings.api_key_env} to a valid API key.",
-        403: f"Check that the key in {settings.api_key_env} may use the model {settings.model!r}.",
+        401: key_remedy(settings.key_variable, "embedding"),
+        403: f"Check that the key in {settings.key_variable} may use the model {settings.model!r}."
+        if key
+        else key_remedy(settings.key_variable, "embedding"),
         404: f"Check the model name {settings.model!r}, and `embedding.base_url`, which usually ends in /v1.",
     }
     return EmbeddingUnavailable(f"{answered}. {remedies.get(status, 'Check `embedding.base_url`.')}")
+
+
+def _error_in(reply: "Response") -> dict[str, Any]:
+    """Some services put its fields under "error", and some at the top."""
+    with suppress(ValueError, AttributeError):
+        body = reply.json()
+        error = body.get("error", body)
+        return error if isinstance(error, dict) else {"message": error}
+    return {}
 
 
 def _vector(embedding: str | list[float]) -> Vector:

@@ -6,8 +6,8 @@ import httpx2
 
 from rag_assets.config.rerank import HttpRerank
 from rag_assets.errors import RerankUnavailable
-from rag_assets.providers.api_keys import api_key
 from rag_assets.providers.rerank.base import Reranker, probability
+from rag_assets.providers.services import api_key, client_for, key_remedy, route
 
 
 class HttpReranker(Reranker):
@@ -17,9 +17,9 @@ class HttpReranker(Reranker):
 
     def __init__(self, settings: HttpRerank, folder: Path | None = None) -> None:
         super().__init__(settings, folder)
-        base = httpx2.URL(settings.base_url)
-        self._url = base.copy_with(path=base.path.rstrip("/").removesuffix("/rerank") + "/rerank")
-        self._client = httpx2.Client(timeout=settings.timeout.total_seconds())
+        self._url = route(settings.base_url, "rerank")
+        self._client = client_for(self._url, RerankUnavailable)
+        self._client.timeout = httpx2.Timeout(settings.timeout.total_seconds())
 
     def close(self) -> None:
         self._client.close()
@@ -59,7 +59,7 @@ class HttpReranker(Reranker):
             return reply
         # The service's own words are left out, since they may quote the texts or the key.
         if reply.status_code in (401, 403):
-            remedy = f"Set {settings.api_key_env} to a valid API key."
+            remedy = key_remedy(settings.api_key_env, "rerank")
         elif reply.status_code == 429 or reply.is_server_error:
             remedy = "Check the service, and try again later."
         else:

@@ -7,7 +7,8 @@ CREATE TABLE rag.models (
     served   boolean NOT NULL DEFAULT false,
     stamp    jsonb GENERATED ALWAYS AS (
         jsonb_set(jsonb_set('{}', '{embed_model}', settings -> 'model'), '{embed_version}', settings -> 'version')
-    ) STORED
+    ) STORED,
+    approved_by uuid  -- the tenant whose sync was told to change to this model, until that is done or called off
 );
 CREATE UNIQUE INDEX one_served_model ON rag.models (served) WHERE served;
 
