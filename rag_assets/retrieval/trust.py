@@ -61,5 +61,4 @@ def _same_service(own: Embedding | None, settings: Embedding) -> bool:
 
 def _with_key(settings: Embedding, own: Embedding | None) -> Embedding:
     """With no variable named, only OpenAI is sent a key: its own."""
-    unnamed = Embedding.model_fields["api_key_env"].default
-    return settings.model_copy(update={"api_key_env": own.api_key_env if own else unnamed})
+    return settings.model_copy(update={"api_key_env": own.api_key_env if own else None})

@@ -79,3 +79,16 @@ def test_a_key_goes_only_to_the_service_that_the_caller_names_with_it(project, m
     with EmbeddingService() as elsewhere:
         store(project, base_url=elsewhere.base_url)
         assert search(project, embedding=own) and "sesame" not in str(elsewhere.requests[-1].headers)
+
+
+def test_openais_key_goes_nowhere_else_just_because_the_database_names_it(project, monkeypatch):
+    project.write("docs/a.md", "A cool spoon.")
+    project.sync()
+    monkeypatch.setenv("OPENAI_API_KEY", "sesame")
+    store(project, api_key_env="OPENAI_API_KEY")
+    assert search(project) and project.found("spoon", mode="vector")
+    # The file moves on to another model, and the stored one is still served.
+    project.config["embedding"] = {}
+    project.configure()
+    assert project.found("spoon", mode="vector")
+    assert not any("sesame" in str(request.headers) for request in project.service.requests)
