@@ -136,19 +136,30 @@ class KnowledgeBase(Viewer):
         """Whether a source that takes pushes holds "documents" or a "table"."""
         return push.pushed_source(self._configured().tenant(tenant), source).kind
 
-    def erase(self, logical_id: str, tenant: TenantName = None, *, suppress: bool = False) -> Removed:
+    def erase(
+        self,
+        logical_id: str,
+        tenant: TenantName = None,
+        *,
+        suppress: bool = False,
+        lift: bool = False,
+        dry_run: bool = False,
+    ) -> Removed:
+        """`suppress` also keeps the record out from now on. `lift` ends that, and erases nothing."""
+        if suppress and lift:
+            raise UsageError("Either suppress a record or lift its suppression.")
         (entry,) = self._directory.entries(self._reader(tenant).tenant_id)
-        configured = entry.settings.sources if isinstance(entry.settings, Tenant) else []
-        # What was pushed is erased with its record, so it cannot come back.
-        sources = [source.name for source in configured if not source.push]
+        sources = entry.settings.sources if isinstance(entry.settings, Tenant) else []
+        known, name = None if isinstance(entry.settings, BrokenTenant) else sources, as_text(logical_id)
         with self._writer(tenant) as db:
-            unknown = isinstance(entry.settings, BrokenTenant)
-            removed = erasure.erase(db, as_text(logical_id), suppress, None if unknown else sources)
-            upkeep.update_targets(self._configured(), db)
+            with db.transaction(discard=dry_run):
+                removed = erasure.lift(db, name) if lift else erasure.erase(db, name, suppress, known)
+            if not dry_run:
+                upkeep.update_targets(self._configured(), db)
             return removed
 
-    def prune(self, tenant: TenantName = None, *, before: Time) -> Removed:
-        with self._writer(tenant) as db:
+    def prune(self, tenant: TenantName = None, *, before: Time, dry_run: bool = False) -> Removed:
+        with self._writer(tenant) as db, db.transaction(discard=dry_run):
             return erasure.prune(db, parse_time(before), self._configured().project.embedding.identity)
 
     def remove(self, tenant: str | UUID, *, source: str | None = None) -> Removed:

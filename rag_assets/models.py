@@ -214,6 +214,8 @@ class TenantStatus(Model):
     failures: list[Failure] = []
     warnings: list[str] = []
     skipped_files: list[SkippedFiles] = []
+    # The records that `erase --suppress` keeps out. Only the owner is told.
+    suppressions: int = 0
     waiting_changes: int = 0
     # The first of them, by date.
     waiting: list[WaitingChange] = []

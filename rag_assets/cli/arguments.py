@@ -194,6 +194,7 @@ def _add_upkeep(commands: Any) -> None:
     erase.add("logical_id")
     erase.tenant()
     erase.flag("--suppress", "keep it out even though a source still holds it")
+    erase.flag("--lift", "end its suppression, so that the next sync loads it again")
 
     prune = Command(commands, "prune", "upkeep:prune", "remove old versions and unused vectors")
     prune.tenant()
@@ -204,6 +205,8 @@ def _add_upkeep(commands: Any) -> None:
     )
     remove.add("--tenant", metavar="T", required=True, help="its name or id")
     remove.add("--source", metavar="S", help="only this source")
+    for command in (erase, prune):
+        command.flag("--dry-run", "change nothing, and say what would be removed")
     for command in (erase, prune, remove):
         command.flag("--yes", "confirm: this cannot be undone")
 

@@ -35,25 +35,33 @@ def verify(arguments: Namespace) -> int:
 
 
 def erase(arguments: Namespace) -> None:
-    _remove(
-        arguments, lambda kb: kb.erase(arguments.logical_id, arguments.tenant, suppress=arguments.suppress)
-    )
+    name, tenant, dry_run = arguments.logical_id, arguments.tenant, arguments.dry_run
+    options = {"suppress": arguments.suppress, "lift": arguments.lift, "dry_run": dry_run}
+    if not arguments.lift:
+        return _remove(arguments, lambda kb: kb.erase(name, tenant, **options), dry_run)
+    with KnowledgeBase.from_config(arguments.config) as kb:
+        line = f"{'Would lift' if dry_run else 'Lifted'} the suppression of {cell(name)}."
+        return show(arguments, kb.erase(name, tenant, **options), lambda _: [line])
 
 
 def prune(arguments: Namespace) -> None:
-    _remove(arguments, lambda kb: kb.prune(arguments.tenant, before=arguments.before))
+    dry_run = arguments.dry_run
+    _remove(
+        arguments, lambda kb: kb.prune(arguments.tenant, before=arguments.before, dry_run=dry_run), dry_run
+    )
 
 
 def remove(arguments: Namespace) -> None:
     _remove(arguments, lambda kb: kb.remove(arguments.tenant, source=arguments.source))
 
 
-def _remove(arguments: Namespace, removal: Callable[[KnowledgeBase], Removed]) -> None:
-    if not arguments.yes:
+def _remove(arguments: Namespace, removal: Callable[[KnowledgeBase], Removed], dry_run: bool = False) -> None:
+    if not (arguments.yes or dry_run):
         raise UsageError("This removes history for good. Pass --yes to go ahead.")
     with KnowledgeBase.from_config(arguments.config) as kb:
         removed = removal(kb)
-    show(arguments, removed, lambda _: [f"Removed {name}: {count:,}" for name, count in removed])
+    verb = "Would remove" if dry_run else "Removed"
+    show(arguments, removed, lambda _: [f"{verb} {name}: {count:,}" for name, count in removed])
 
 
 def _status_lines(status: Status) -> Iterator[str]:
@@ -65,6 +73,8 @@ def _status_lines(status: Status) -> Iterator[str]:
     for name, tenant in status.tenants.items():
         yield from failure_lines(name, tenant.failures)
         yield from note_lines(name, tenant)
+        if tenant.suppressions:
+            yield f"Suppressed in {name}: {tenant.suppressions:,}. `erase ID --lift` lets one load again."
         for change in (waiting := tenant.waiting[:FAILURES_SHOWN]):
             yield f"Waiting in {name}: {cell(change.logical_id)} takes effect at {change.valid_from.isoformat()}."
         if tenant.waiting_changes > len(waiting):

@@ -99,7 +99,7 @@ class BaseSource(Settings):
     def _refuse_a_blank_restriction(cls, given: object) -> object:
         for key in ("access", "access_from"):
             if isinstance(given, dict) and key in given and given[key] in (None, ""):
-                raise ValueError(f"`{key}` is empty: give it a value, or remove it to open the source to all")
+                raise ValueError(f"`{key}` is empty: give it a value, or remove it")
         return given
 
 
@@ -164,10 +164,19 @@ class TableSource(BaseSource):
             raise ValueError("`change_query` and `cursor` need `url` and `query`")
         if self.template and not self.embed:
             raise ValueError("`template` needs `embed: true`")
-        template = (self.template or "").casefold()
-        if shown := [column for column in self.hidden_columns if f"{{{column.casefold()}}}" in template]:
-            raise ValueError(f"`template` shows {shown[0]!r}, which is in `hidden_columns`")
+        self._check_hidden_columns()
         return self
+
+    def _check_hidden_columns(self) -> None:
+        showing = {
+            "template": self.template or "",
+            "edges": " ".join(edge.to for edge in self.edges),
+            "key": " ".join(f"{{{column}}}" for column in self.key),
+        }
+        for column in self.hidden_columns:
+            for setting, text in showing.items():
+                if f"{{{column.casefold()}}}" in text.casefold():
+                    raise ValueError(f"`{setting}` shows {column!r}, which is in `hidden_columns`")
 
 
 class GraphSource(BaseSource):

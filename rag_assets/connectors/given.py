@@ -107,13 +107,13 @@ def packed(given: object) -> PackedDocument:
         )
     path, content = document_path(given.get("path")), given.get("content")
     if not isinstance(content, str | bytes):
-        raise InputError(f"The `content` of {path} must be text or bytes.")
+        raise InputError(f"The `content` of {path!r} must be text or bytes.")
     others = as_row({name: given[name] for name in DOCUMENT_FIELDS[2:] if given.get(name) is not None})
     others |= {name: str(others[name]) for name in ("id", "title") if type(others.get(name)) in (int, float)}
     others |= {"tags": [others["tags"]]} if isinstance(others.get("tags"), str) else {}
     for name, kind in [("id", str), ("title", str), ("format", str), ("tags", list), ("metadata", dict)]:
         if name in others and not isinstance(others[name], kind):
-            raise InputError(f"The `{name}` of {path} must be a {kind.__name__}.")
+            raise InputError(f"The `{name}` of {path!r} must be a {kind.__name__}.")
     is_text = isinstance(content, str)
     data = clean_text(content).encode() if isinstance(content, str) else content
     return PackedDocument(path, others | {"is_text": is_text}, data)

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from rag_assets.orchestration.catalog import asset_specs
 from rag_assets.orchestration.checks import check_specs, evaluate_checks, report_checks
-from rag_assets.orchestration.metadata import failure_table, report_metadata
+from rag_assets.orchestration.metadata import Metadata, failure_table, report_metadata, where_to_look
 from rag_assets.orchestration.names import Names
 from rag_assets.orchestration.outcome import stopped_assets
 from rag_assets.orchestration.outline import Outline
@@ -78,7 +78,10 @@ class Step:
         finish(run)
         if outages:
             place = "/".join(filter(None, [tenant, outages[0].source]))
-            details = {"what failed": failure_table(tenant, outages)}
+            details: Metadata = {
+                "what failed": failure_table(tenant, outages),
+                "details": where_to_look("status", tenant),
+            }
             raise dg.Failure(f"{place}: {outages[0].reason}", details, allow_retries=False)
 
     def pass_over(self, note: str) -> Events:

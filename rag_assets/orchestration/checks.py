@@ -3,7 +3,6 @@
 Dagster shows a check's latest result, so one about a single tenant would hide another tenant's failure.
 """
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, replace
 
@@ -20,8 +19,9 @@ from rag_assets.store.queries import checks
 
 CHECKS = {check.name: (stage, check) for stage in STAGES for check in STAGES.load(stage).checks}
 TENANTS_NAMED = 10
-# No erasure reaches Dagster's tables, so any other column, such as an id or a path, stays out of them.
-COLUMNS_SHOWN = {"source", "reason", "problem", "note"}
+# No erasure reaches Dagster's tables, so any other column, such as an id, stays out of them. A failure cannot be
+# mended without its file's path.
+COLUMNS_SHOWN = {"source", "path", "reason", "problem", "note"}
 
 
 def check_specs(names: Names) -> list[dg.AssetCheckSpec]:
@@ -52,16 +52,12 @@ def report_checks(
 
 
 def _naming_no_record(result: CheckResult) -> CheckResult:
-    """Examples that then look the same become one, with their count."""
-    shown = [at for at, column in enumerate(result.columns) if column in COLUMNS_SHOWN]
-    counted = Counter(
-        tuple(masked(example[at] or "") for at in shown) for example in result.examples if shown
-    )
-    return replace(
-        result,
-        columns=[*(result.columns[at] for at in shown), "count"],
-        examples=[(*cells, str(count)) for cells, count in counted.most_common(ROWS_SHOWN)],
-    )
+    shown = {at: column for at, column in enumerate(result.columns) if column in COLUMNS_SHOWN}
+    examples = [
+        tuple(example[at] if column == "path" else masked(example[at] or "") for at, column in shown.items())
+        for example in (result.examples[:ROWS_SHOWN] if shown else ())
+    ]
+    return replace(result, columns=list(shown.values()), examples=examples)
 
 
 def _evaluation(

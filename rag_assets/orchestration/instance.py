@@ -13,9 +13,9 @@ from sqlalchemy.exc import DBAPIError
 from rag_assets.bundled import BUNDLED
 from rag_assets.deployment import Deployment
 from rag_assets.errors import DatabaseError
-from rag_assets.store.database import Database
 from rag_assets.store.failures import connection_options
 from rag_assets.store.queries.database import create_dagster_schema, lock_dagster_storage
+from rag_assets.store.writer import connect_writer
 
 URL_VARIABLE = "DAGSTER_PG_URL"
 
@@ -45,7 +45,7 @@ def open_instance(deployment: Deployment) -> Iterator[dg.DagsterInstance]:
             },
         }
         try:
-            with closing(Database.connect(url)) as db:
+            with closing(connect_writer(url)) as db:
                 if not own_url:
                     with db.transaction():
                         lock_dagster_storage(db)

@@ -38,7 +38,9 @@ def execute(config_path: Path, step: Step, config: SyncConfig) -> Events:
             raise tenant.error()
         else:
             time_slice = deployment.project.run_slice if config.scan == "poll" else None
-            options = Options(None, config.allow_mass_delete, config.scan, time_slice)
+            options = Options(
+                None, config.allow_mass_delete, config.scan, time_slice, change_model=config.change_model
+            )
             with open_run(deployment, tenant, options) as run, tagged_as_holder(step.context, step.names):
                 yield from step.sync(run)
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import dagster as dg
 
+from rag_assets.models import Failure
 from rag_assets.pipeline.run import ROWS_SHOWN
-from rag_assets.pipeline.runner import Cause, StageReport
+from rag_assets.pipeline.runner import StageReport
 
 Metadata = dict[str, str | int | float | dg.TableMetadataValue]
 
@@ -24,19 +25,19 @@ def report_metadata(tenant: str, report: StageReport) -> Metadata:
 
 def where_to_look(command: str, *tenants: str) -> str:
     only = f" --tenant {tenants[0]}" if len(tenants) == 1 else ""
-    return f"For ids, paths and values, run: rag-assets {command}{only}"
+    return f"For ids and values, run: rag-assets {command}{only}"
 
 
-def failure_table(tenant: str, causes: Sequence[Cause], total: int = 0) -> dg.TableMetadataValue:
-    rows = [(tenant, cause.source, cause.reason, str(cause.failures)) for cause in causes]
-    return table(["tenant", "source", "reason", "count"], rows, total)
+def failure_table(tenant: str, failures: Sequence[Failure], total: int = 0) -> dg.TableMetadataValue:
+    rows = [(tenant, failure.source, failure.path, failure.reason) for failure in failures]
+    return table(["tenant", "source", "path", "reason"], rows, total)
 
 
 def table(columns: Sequence[str], rows: Sequence[Sequence[str | None]], total: int) -> dg.TableMetadataValue:
-    """Each row ends in a count. If those that it shows come to less than `total`, its first row says so."""
+    """If there are more rows in `total` than it shows, its first row says so."""
     shown = list(rows[:ROWS_SHOWN])
-    if total > (counted := sum(int(row[-1] or 0) for row in shown)):
-        shown.insert(0, [f"The first {counted:,} of {total:,}:", *[""] * (len(columns) - 1)])
+    if (total := max(total, len(rows))) > len(shown):
+        shown.insert(0, [f"The first {len(shown)} of {total:,}:", *[""] * (len(columns) - 1)])
     return dg.MetadataValue.table(
         [dg.TableRecord(dict(zip(columns, row, strict=True))) for row in shown],
         dg.TableSchema([dg.TableColumn(column) for column in columns]),

@@ -26,8 +26,8 @@ def no_problems(problems: Sequence[Problem]) -> CheckResult:
 
 
 def no_failures(failures: Sequence[Failure]) -> CheckResult:
-    examples = [(failure.source, failure.reason) for failure in failures]
-    return CheckResult(not failures, {"failures": len(failures)}, ("source", "reason"), examples)
+    examples = [(failure.source, failure.path, failure.reason) for failure in failures]
+    return CheckResult(not failures, {"failures": len(failures)}, ("source", "path", "reason"), examples)
 
 
 def left_sources(run: Run) -> list[str]:

@@ -1,9 +1,10 @@
 """Failures and warnings are stored, so that every sync reports them until their cause is gone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from rag_assets.errors import InputError, SourceUnavailable, UsageError
+from rag_assets.errors import DatabaseError, InputError, RagAssetsError, SourceUnavailable, UsageError
 from rag_assets.models import Failure
 from rag_assets.pipeline.run import Run
 from rag_assets.store.notices import stored_failures, stored_warnings
@@ -12,6 +13,8 @@ from rag_assets.store.queries.failures import Severity
 
 # These fail one source and let the others go on. A `UsageError` is about the code that the source names.
 SOURCE_ERRORS = (InputError, SourceUnavailable, UsageError)
+# The classes of SQLSTATE for a value that Postgres cannot take, and for one past its limits.
+BAD_VALUE = ("22", "54")
 
 
 class Problem(NamedTuple):
@@ -26,6 +29,23 @@ class Problem(NamedTuple):
     @property
     def severity(self) -> Severity:
         return "warning" if self.is_warning else "failure" if self.path else "outage"
+
+
+@contextmanager
+def failing_alone() -> Iterator[None]:
+    """Whatever one item raises is that item's failure. The message quotes nothing, as no transform has redacted it."""
+    try:
+        yield
+    except DatabaseError as error:
+        if not (error.code or "").startswith(BAD_VALUE):
+            raise
+        raise InputError(
+            f"It holds a value that Postgres cannot store ({error.code}). Correct or exclude it."
+        ) from None
+    except RagAssetsError:
+        raise
+    except Exception as error:
+        raise InputError(f"It cannot be read ({type(error).__name__}). Correct or exclude it.") from error
 
 
 def replace_problems(

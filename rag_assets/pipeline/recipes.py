@@ -26,8 +26,10 @@ def reading_recipe(run: Run, source: Source) -> str:
 
 
 def access_recipe(source: Source) -> str:
-    restricted = source.access is not None or source.access_from
-    return digest(source.access, source.access_from) if restricted else ""
+    """Empty for a source that hides nothing."""
+    hidden = getattr(source, "hidden_columns", [])
+    restricted = source.access is not None or source.access_from or hidden
+    return digest(source.access, source.access_from, hidden) if restricted else ""
 
 
 def chunking_recipe(project: Project, source: Source) -> str:

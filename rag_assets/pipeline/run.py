@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import NamedTuple
 from uuid import uuid4
 
 from rag_assets.config.embedding import Embedding
@@ -23,7 +22,7 @@ from rag_assets.store.queries.sources import SourceState
 from rag_assets.store.queries.tenants import TenantState
 
 INSTANT = timedelta(microseconds=1)
-# The most rows in a table of changes or failures in the Dagster UI.
+# The most rows in a table of failures in the Dagster UI.
 ROWS_SHOWN = 50
 
 ShowProgress = Callable[[str, int, int | None], None]
@@ -48,17 +47,9 @@ class Options:
     progress: ShowProgress = no_progress
 
 
-class ShownChange(NamedTuple):
-    source: str
-    path: str
-    logical_id: str
-    change: str
-
-
 @dataclass
 class Tally:
     counts: Counter[str] = field(default_factory=Counter)
-    changes: list[ShownChange] = field(default_factory=list)
     seconds: float = 0
 
 

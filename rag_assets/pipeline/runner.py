@@ -1,11 +1,9 @@
 """Takes a run through the stages, and reports on each."""
 
 import time
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
-from itertools import groupby
-from typing import NamedTuple
+from itertools import groupby, islice
 
 from rag_assets.digests import digest
 from rag_assets.models import Failure, Model
@@ -18,16 +16,8 @@ from rag_assets.pipeline.stages import STAGES, stages_of
 MOST_ROUNDS = 5
 
 
-class Cause(NamedTuple):
-    """Failures of one source that have the same reason, once what it quotes is masked."""
-
-    source: str
-    reason: str
-    failures: int
-
-
 class StageReport(Model):
-    """It goes to Dagster, where no erasure reaches, so it holds no record's id, path or values.
+    """It goes to Dagster, where no erasure reaches, so it names no record, and its failures quote no value.
 
     `outages` stop a whole source or the model, not one file, and so fail a Dagster run.
     """
@@ -37,8 +27,8 @@ class StageReport(Model):
     counts: dict[str, int]
     facts: dict[str, str]
     feed_start: int
-    failures: list[Cause]
-    outages: list[Cause]
+    failures: list[Failure]
+    outages: list[Failure]
     seconds: float
     data_version: str
     run_id: str
@@ -85,17 +75,17 @@ def stage_report(run: Run, name: str) -> StageReport:
         counts={**summary.counts, **tally.counts, "failures": len(summary.failures)},
         facts=dict(summary.facts),
         feed_start=run.feed_start,
-        failures=causes(summary.failures),
-        outages=causes(failure for failure in summary.failures if not failure.path),
+        failures=without_values(summary.failures),
+        outages=without_values(failure for failure in summary.failures if not failure.path),
         seconds=round(tally.seconds, 3),
         data_version=digest(name, summary.state)[:16],
         run_id=run.id,
     )
 
 
-def causes(failures: Iterable[Failure]) -> list[Cause]:
-    counted = Counter((failure.source, masked(failure.reason)) for failure in failures)
-    return [Cause(*cause, count) for cause, count in counted.most_common(ROWS_SHOWN)]
+def without_values(failures: Iterable[Failure]) -> list[Failure]:
+    shown = islice(failures, ROWS_SHOWN)
+    return [failure.model_copy(update={"reason": masked(failure.reason)}) for failure in shown]
 
 
 def _stage(run: Run, name: str) -> Stage:

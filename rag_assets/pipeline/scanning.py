@@ -41,8 +41,8 @@ def scan_sources(run: Run, patience: float | None = None) -> None:
     for source in run.tenant.sources:
         left = patience and max(LEAST_PATIENCE, started + patience - time.monotonic())
         SourceScan(run, source, states[source.name], scans).attempt(left, refusals.get(source.name))
-    due = sources.sources_with_due_changes(run.db, at=run.options.at)
-    if any(source.name in due for source in run.tenant.sources):
+    configured = [source.name for source, _ in run.known_sources()]
+    if sources.sources_with_due_changes(run.db, configured=configured, at=run.options.at):
         tenants.mark_due(run.db)
 
 

@@ -7,7 +7,7 @@ from rag_assets.config.sources import Source
 from rag_assets.digests import digest
 from rag_assets.pipeline.failures import failures_of
 from rag_assets.pipeline.run import Run
-from rag_assets.pipeline.runner import StageReport, causes
+from rag_assets.pipeline.runner import StageReport, without_values
 from rag_assets.store.queries import items
 
 
@@ -37,8 +37,8 @@ def source_reports(run: Run) -> dict[str, StageReport]:
             },
             facts={"location": ", ".join(map(location_of, sources))},
             feed_start=run.feed_start,
-            failures=causes(failures),
-            outages=causes(failure for failure in failures if not failure.path),
+            failures=without_values(failures),
+            outages=without_values(failure for failure in failures if not failure.path),
             seconds=0,
             data_version=digest(asset, [state.revision for state in states])[:16],
             run_id=run.id,

@@ -1,13 +1,10 @@
 """Fills `{column}` placeholders from a row, and spells out rows and nodes as searchable text."""
 
-import re
 from typing import Any
 
 from rag_assets.digests import canonical_json
-from rag_assets.formats.tables.columns import fold
+from rag_assets.formats.tables.columns import PLACEHOLDER, fold
 from rag_assets.parsed import Json
-
-PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 
 def value_of(fields: Json, column: str) -> Any:

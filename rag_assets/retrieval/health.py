@@ -15,8 +15,8 @@ from rag_assets.store.queries.sources import source_states, waiting_changes
 MOST_VIOLATIONS = 1000
 WAITING_SHOWN = 100
 LEFT_OUT = (
-    "This tenant uses access lists, so a viewer is not shown its failures, skipped files or waiting changes. "
-    "Run `rag-assets status` with no --principal to see them."
+    "This tenant uses access lists or hidden columns, so a viewer is not shown its failures, skipped files or "
+    "waiting changes. Run `rag-assets status` with no --principal to see them."
 )
 
 
@@ -87,6 +87,7 @@ def _whole_status(db: Database, settings: Tenant | None, up_to_date: bool) -> Te
         failures=stored_failures(db, list(configured)),
         warnings=warnings + stored_warnings(db, list(configured)),
         skipped_files=skipped_files(source for source in sources if source.name in configured),
+        suppressions=queries.count_suppressions(db) if queries.reads_as_owner(db) else 0,
         waiting_changes=waiting[0].total if waiting else 0,
         waiting=[WaitingChange.model_validate(change) for change in waiting],
     )
@@ -96,7 +97,9 @@ def violations(entry: Entry) -> list[Violation]:
     if entry.reader is None:
         return []
     with entry.reader.transaction(one_snapshot=True) as db:
-        whole = queries.sees_whole_tenant(db)
+        is_owner = queries.reads_as_owner(db)
+        lapsed = set() if is_owner else set(queries.lapsed_records(db))
+        whole = queries.sees_whole_tenant(db) and not lapsed
         problems = {
             "windows": verify.verify_windows(db, ids=None),
             "documents": verify.verify_documents(db, ids=None),
@@ -104,10 +107,10 @@ def violations(entry: Entry) -> list[Violation]:
             "vectors": verify.verify_vectors(db, ids=None, thorough=whole),
             "terms": verify.verify_terms(db) if whole else [],
         }
-        if queries.reads_as_owner(db):
+        if is_owner:
             problems["terms"] += verify.verify_restricted_terms(db)
         if not whole:
-            problems = {check: _of_visible_records(db, found) for check, found in problems.items()}
+            problems = {check: _of_whole_records(db, found, lapsed) for check, found in problems.items()}
     return [
         Violation(tenant=entry.name, check=check, logical_id=logical_id, problem=problem)
         for check, found in problems.items()
@@ -115,6 +118,7 @@ def violations(entry: Entry) -> list[Violation]:
     ]
 
 
-def _of_visible_records(db: Database, problems: list[verify.Problem]) -> list[verify.Problem]:
-    visible = set(queries.visible_among(db, ids=[found.logical_id for found in problems if found.logical_id]))
-    return [found for found in problems if found.logical_id in visible]
+def _of_whole_records(db: Database, problems: list[verify.Problem], lapsed: set[str]) -> list[verify.Problem]:
+    ids = [found.logical_id for found in problems if found.logical_id]
+    shown = set(queries.wholly_visible_among(db, ids=ids)) - lapsed
+    return [found for found in problems if found.logical_id in shown]

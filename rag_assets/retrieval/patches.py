@@ -6,6 +6,8 @@ from difflib import Match, SequenceMatcher
 from rapidfuzz.distance import Indel, Levenshtein
 
 CONTEXT_LINES = 3
+# difflib's own search keeps long passages together, which reads best, but it is quadratic.
+MOST_LINES_FOR_DIFFLIB = 2000
 # Indel finds the shortest patch, and keeps a bit for each pair of lines. Levenshtein needs no such table.
 MOST_PAIRS = 10**9
 
@@ -18,7 +20,7 @@ def unified_patch(old: list[str], new: list[str], old_name: str, new_name: str) 
 
 
 class _Matcher(SequenceMatcher[str]):
-    """difflib's grouping into hunks, without its own search, which is quadratic."""
+    """difflib's grouping into hunks, with a search that suits long texts."""
 
     def __init__(self, old: list[str], new: list[str]) -> None:
         super().__init__()
@@ -49,7 +51,9 @@ def _kept_lines(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
-    for steps in _Matcher(old, new).get_grouped_opcodes(CONTEXT_LINES):
+    is_short = max(len(old), len(new)) <= MOST_LINES_FOR_DIFFLIB
+    matcher = SequenceMatcher(None, old, new) if is_short else _Matcher(old, new)
+    for steps in matcher.get_grouped_opcodes(CONTEXT_LINES):
         (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = steps[0], steps[-1]
         yield f"@@ -{_span(old_start, old_end)} +{_span(new_start, new_end)} @@"
         for tag, old_start, old_end, new_start, new_end in steps:

@@ -1,12 +1,39 @@
--- name: describe_for_erasure
--- A row that is taken out of its file after it has expired leaves no trace, so it may be there still.
-SELECT valid_to IS NULL AS open, source,
+-- name: find_traces
+-- Where the record is, or is about to be: its latest version, its waiting changes, and what was pushed for it.
+-- `entity_types` has that of each table that takes pushes. A row that is taken out of its file after it has expired
+-- leaves no trace, so it may be there still.
+CREATE TEMP TABLE traces ON COMMIT DROP AS
+SELECT source, kind, natural_key, content, valid_to IS NULL AS open,
        (valid_to >= expires_at) IS TRUE AND (kind <> 'document' OR EXISTS (
            SELECT FROM rag.items i
            WHERE (i.tenant_id, i.source, i.path) = (r.tenant_id, r.source, r.natural_key) AND gone IS NULL)
        ) AS expired_in_source
-FROM rag.records r
-WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s ORDER BY version DESC LIMIT 1;
+FROM rag.records r WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s AND latest IS NOT FALSE
+UNION ALL
+SELECT source, kind, natural_key, content, true, false FROM rag.waiting
+WHERE tenant_id = %(tenant)s AND coalesce(logical_id, wanted_id) = %(logical_id)s
+UNION ALL
+SELECT source, kind, key, NULL, false, false
+FROM rag.inbox p, LATERAL (SELECT CASE WHEN %(entity_types)s ? source THEN 'structured' ELSE 'document' END) pushed (kind)
+WHERE tenant_id = %(tenant)s
+  AND (%(logical_id)s = CASE kind
+           WHEN 'structured'
+           THEN (%(entity_types)s ->> source) || '_' || replace(regexp_replace(key, '^\["(.*)"\]$', '\1'), '","', '_')
+           ELSE coalesce(fields ->> 'id', (SELECT explicit_id FROM rag.items i
+                                           WHERE (i.tenant_id, i.source, i.path) = (p.tenant_id, p.source, p.key)),
+                         rag.id_of_path(key)) END
+       OR rag.digest(tenant_id::text, source, kind, key) IN (
+           SELECT digest FROM rag.tombstones
+           WHERE tenant_id = %(tenant)s AND record = rag.digest(%(tenant)s::text, %(logical_id)s)))
+  AND (SELECT true FROM rag.records r
+       WHERE latest AND rag.key_hash(r.tenant_id, r.source, natural_key) = rag.key_hash(p.tenant_id, p.source, p.key)
+         AND logical_id <> %(logical_id)s AND valid_to IS NULL LIMIT 1) IS NULL;
+SELECT source, open, expired_in_source FROM traces;
+
+-- name: is_still_named
+-- As a record that was pruned whole is, or one that was read and never loaded.
+SELECT EXISTS (SELECT FROM rag.changes WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s AND change <> 'erased')
+    OR EXISTS (SELECT FROM rag.restrictions WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s AND origin <> 'doubt');
 
 -- name: leave_tombstones
 -- For its id, its key and, so that a move does not bring a document back, its content. A key or a content that
@@ -15,22 +42,35 @@ WITH others AS NOT MATERIALIZED (
     SELECT * FROM rag.records
     WHERE tenant_id = %(tenant)s AND logical_id <> %(logical_id)s AND latest AND valid_to IS NULL
 )
-INSERT INTO rag.tombstones (tenant_id, digest)
-SELECT tenant_id, unnest(array_remove(ARRAY[
-    rag.digest(tenant_id::text, logical_id),
-    CASE WHEN NOT EXISTS (SELECT FROM others o
-                          WHERE (o.source, o.kind, o.natural_key) = (r.source, r.kind, r.natural_key))
-         THEN rag.digest(tenant_id::text, source, kind, natural_key) END,
-    CASE WHEN content IS NOT NULL AND NOT EXISTS (SELECT FROM others o WHERE o.content = r.content)
-         THEN rag.digest(tenant_id::text, 'content', content) END
+INSERT INTO rag.tombstones (tenant_id, record, source, digest)
+SELECT %(tenant)s, rag.digest(%(tenant)s::text, %(logical_id)s), source, unnest(array_remove(ARRAY[
+    rag.digest(%(tenant)s::text, %(logical_id)s),
+    CASE WHEN t.kind IS NOT NULL AND NOT EXISTS (
+             SELECT FROM others o WHERE (o.source, o.kind, o.natural_key) = (t.source, t.kind, t.natural_key))
+         THEN rag.digest(%(tenant)s::text, source, kind, natural_key) END,
+    CASE WHEN content IS NOT NULL AND NOT EXISTS (SELECT FROM others o WHERE o.content = t.content)
+         THEN rag.digest(%(tenant)s::text, 'content', content) END
 ], NULL))
-FROM rag.records r WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s AND latest
+FROM (SELECT) always LEFT JOIN traces t ON true
 ON CONFLICT DO NOTHING;
+
+-- name: lift_tombstones
+-- Their sources are read again, which brings the record back. Returns how many there were.
+WITH lifted AS (
+    DELETE FROM rag.tombstones
+    WHERE tenant_id = %(tenant)s AND rag.digest(%(tenant)s::text, %(logical_id)s) IN (record, digest)
+    RETURNING source
+), reread AS (
+    UPDATE rag.progress p SET recipe = ''
+    WHERE tenant_id = %(tenant)s AND stage IN ('document_records', 'structured_records', 'graph_nodes')
+      AND EXISTS (SELECT FROM lifted WHERE coalesce(source, p.source) = p.source)
+)
+SELECT count(*) FROM lifted;
 
 -- name: choose_record
 -- With the edges that its links or columns asserted, and the links to it, which only its existence made edges.
 CREATE TEMP TABLE chosen AS
-SELECT logical_id FROM rag.records WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s
+SELECT %(logical_id)s::text COLLATE "C" AS logical_id
 UNION
 SELECT logical_id FROM rag.records
 WHERE tenant_id = %(tenant)s AND from_id = %(logical_id)s
@@ -38,7 +78,12 @@ WHERE tenant_id = %(tenant)s AND from_id = %(logical_id)s
 UNION
 SELECT logical_id FROM rag.records
 WHERE tenant_id = %(tenant)s AND to_id = %(logical_id)s
-  AND source IN (SELECT name FROM rag.sources WHERE tenant_id = %(tenant)s AND kind IN ('documents', 'mentions'));
+  AND source IN (SELECT name FROM rag.sources WHERE tenant_id = %(tenant)s AND kind IN ('documents', 'mentions'))
+UNION
+SELECT logical_id FROM rag.changes
+WHERE tenant_id = %(tenant)s AND %(logical_id)s IN (from_id, to_id) AND change = 'deleted'
+  AND NOT EXISTS (SELECT FROM rag.records r WHERE r.tenant_id = %(tenant)s AND r.logical_id = changes.logical_id);
+CREATE TEMP TABLE chosen_keys AS SELECT source, kind, natural_key FROM traces;
 
 -- name: choose_source
 CREATE TEMP TABLE chosen AS
@@ -46,6 +91,11 @@ SELECT logical_id FROM rag.records WHERE tenant_id = %(tenant)s AND source = %(s
 INSERT INTO chosen
 SELECT logical_id FROM rag.records
 WHERE tenant_id = %(tenant)s AND source = '(mentions)' AND latest AND (from_id IN (TABLE chosen) OR to_id IN (TABLE chosen));
+INSERT INTO chosen
+SELECT coalesce(logical_id, wanted_id) FROM rag.waiting w
+WHERE tenant_id = %(tenant)s AND source = %(source)s AND NOT EXISTS (
+    SELECT FROM rag.records r WHERE r.tenant_id = %(tenant)s AND r.logical_id = coalesce(w.logical_id, w.wanted_id));
+CREATE TEMP TABLE chosen_keys (source text, kind text, natural_key text COLLATE "C");
 
 -- name: erase_chosen
 -- Removes all that is stored under the ids in `chosen`, and whatever else may quote them.
@@ -63,32 +113,40 @@ WHERE tenant_id = %(tenant)s AND (logical_id IN (TABLE chosen) OR name IN (
     SELECT name FROM rag.names WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen)));
 DELETE FROM rag.names WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
 DELETE FROM rag.words WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
-CREATE TEMP TABLE chosen_keys AS
-SELECT DISTINCT source, kind, natural_key FROM rag.records r
-WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen)
-EXCEPT
-SELECT source, kind, natural_key FROM rag.records
-WHERE tenant_id = %(tenant)s AND valid_to IS NULL AND logical_id NOT IN (TABLE chosen);
+INSERT INTO chosen_keys
+SELECT source, kind, natural_key FROM rag.records WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
+DELETE FROM chosen_keys k USING rag.records r
+WHERE r.tenant_id = %(tenant)s AND valid_to IS NULL AND (r.source, r.kind, r.natural_key) = (k.source, k.kind, k.natural_key)
+  AND NOT EXISTS (SELECT FROM chosen WHERE logical_id = r.logical_id);
+ANALYZE chosen_keys;
 DELETE FROM rag.waiting
 WHERE tenant_id = %(tenant)s AND (logical_id IN (TABLE chosen) OR (source, kind, natural_key) IN (TABLE chosen_keys));
+DELETE FROM rag.failures
+WHERE tenant_id = %(tenant)s AND ((source, path) IN (SELECT source, natural_key FROM chosen_keys WHERE kind = 'document')
+                                  OR (source, key_hash) IN (SELECT source, rag.hashed_key(natural_key) FROM chosen_keys)
+                                  OR (source, key_hash) IN (SELECT source, natural_key FROM chosen_keys));
+UPDATE rag.failed_checks SET result = result || '{"examples": []}' WHERE tenant_id = %(tenant)s;
+UPDATE rag.tenants SET unreported = NULL WHERE tenant_id = %(tenant)s;
 WITH pushed AS (
-    -- A row whose key a transform changed is stored under the hash of the key that it was pushed with.
     DELETE FROM rag.inbox
-    WHERE tenant_id = %(tenant)s
-      AND ((source, key) IN (SELECT source, natural_key FROM chosen_keys)
-           OR (source, encode(sha256(convert_to(key, 'UTF8')), 'hex')) IN (SELECT source, natural_key FROM chosen_keys))
+    WHERE tenant_id = %(tenant)s AND ((source, key) IN (SELECT source, natural_key FROM chosen_keys)
+                                      OR (source, rag.hashed_key(key)) IN (SELECT source, natural_key FROM chosen_keys))
     RETURNING source, key
-), failures AS (
-    DELETE FROM rag.failures WHERE tenant_id = %(tenant)s AND (source, path) IN (TABLE pushed)
 )
 DELETE FROM rag.items
 WHERE tenant_id = %(tenant)s AND (source, path) IN (SELECT source, natural_key FROM chosen_keys WHERE kind = 'document')
   AND (gone IS NOT NULL OR (source, path) IN (TABLE pushed));
-DELETE FROM rag.changes WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
+WITH entries AS (
+    DELETE FROM rag.changes WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen)
+    RETURNING version, logical_id, kind, source, from_id, to_id
+)
 INSERT INTO rag.changes (tenant_id, version, logical_id, kind, change, source, from_id, to_id)
-SELECT tenant_id, version, logical_id, kind, 'erased', source, from_id, to_id FROM rag.records
-WHERE tenant_id = %(tenant)s AND latest AND logical_id IN (TABLE chosen);
-UPDATE rag.tenants SET unreported = NULL WHERE tenant_id = %(tenant)s;
+SELECT DISTINCT ON (logical_id) %(tenant)s, version, logical_id, kind, 'erased', source, from_id, to_id
+FROM (SELECT version, logical_id, kind, source, from_id, to_id FROM rag.records
+      WHERE tenant_id = %(tenant)s AND latest AND logical_id IN (TABLE chosen)
+      UNION ALL TABLE entries) named
+ORDER BY logical_id, version DESC;
+DELETE FROM rag.hidden_values WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen);
 DELETE FROM rag.failures f
 WHERE tenant_id = %(tenant)s AND step IN ('embed', 'publish') AND (source, path) IN (
     SELECT source, substr(source_uri, length(source) + 2) FROM rag.as_documents
@@ -101,7 +159,12 @@ WITH records AS (
 SELECT (SELECT count(*) FROM records) AS records, (SELECT count(*) FROM chunks) AS chunks;
 
 -- name: finish_erasure
--- An id that another source wanted may be free now, and mentions are found afresh.
+-- A record's principals go, and its entry in the feed is then for no viewer. An id that another source wanted may be
+-- free now, and mentions are found afresh.
+WITH lists AS (DELETE FROM rag.restrictions WHERE tenant_id = %(tenant)s AND logical_id IN (TABLE chosen) RETURNING logical_id)
+INSERT INTO rag.restrictions (tenant_id, logical_id, principals, origin, binding)
+SELECT DISTINCT %(tenant)s::uuid, logical_id, '{}'::text[], 'doubt', true FROM lists
+WHERE logical_id IN (SELECT logical_id FROM rag.changes WHERE tenant_id = %(tenant)s AND change = 'erased');
 DROP TABLE chosen, chosen_keys;
 WITH reopened AS (
     UPDATE rag.progress SET status = 'unfinished'
@@ -155,6 +218,9 @@ WITH records AS (
     DELETE FROM rag.changes c USING records
     WHERE c.tenant_id = %(tenant)s AND (c.logical_id, c.version) = (records.logical_id, records.version)
       AND c.change IN ('added', 'changed')
+), hidden AS (
+    DELETE FROM rag.hidden_values h USING records
+    WHERE h.tenant_id = %(tenant)s AND (h.logical_id, h.version) = (records.logical_id, records.version)
 ), link_names AS (
     DELETE FROM rag.link_names n USING records
     WHERE n.tenant_id = %(tenant)s AND n.logical_id = records.logical_id AND records.latest
@@ -165,7 +231,21 @@ WITH records AS (
 SELECT (SELECT count(*) FROM records) AS records, (SELECT count(*) FROM chunks) AS chunks;
 
 -- name: finish_pruning
+-- An erased id leaves the feed once every target has been told. A record that was pruned whole would start again at
+-- version 1, so its lists now guard only its entry in the feed.
 DROP TABLE spared;
+DELETE FROM rag.changes c
+WHERE tenant_id = %(tenant)s AND change = 'erased'
+  AND sequence <= ALL (SELECT t.change FROM rag.targets t WHERE t.tenant_id = %(tenant)s);
+UPDATE rag.restrictions h SET first_version = NULL, last_version = NULL, binding = true
+WHERE tenant_id = %(tenant)s AND first_version IS NOT NULL
+  AND NOT EXISTS (SELECT FROM rag.records r WHERE r.tenant_id = %(tenant)s AND r.logical_id = h.logical_id);
+DELETE FROM rag.restrictions h
+WHERE tenant_id = %(tenant)s AND first_version IS NULL AND origin = 'doubt' AND NOT EXISTS (
+    SELECT FROM (SELECT unnest(ARRAY[logical_id, from_id, to_id]) FROM rag.changes WHERE tenant_id = %(tenant)s
+                 UNION ALL SELECT logical_id FROM rag.records WHERE tenant_id = %(tenant)s AND latest
+                 UNION ALL SELECT logical_id FROM rag.waiting WHERE tenant_id = %(tenant)s) named (logical_id)
+    WHERE named.logical_id = h.logical_id);
 SELECT rag.delete_unserved_copies(%(tenant)s);
 
 -- name: remove_source
@@ -189,7 +269,8 @@ DELETE FROM rag.inbox WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.chunked WHERE tenant_id = %(tenant)s;
 DELETE FROM public.rag_chunks WHERE tenant_id = %(tenant)s;
 DELETE FROM public.rag_documents WHERE tenant_id = %(tenant)s;
-DELETE FROM rag.access WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.restrictions WHERE tenant_id = %(tenant)s;
+DELETE FROM rag.hidden_values WHERE tenant_id = %(tenant)s;
 SELECT rag.delete_unserved_copies(%(tenant)s);
 WITH records AS (DELETE FROM rag.records WHERE tenant_id = %(tenant)s RETURNING 1),
      chunks AS (DELETE FROM rag.chunks WHERE tenant_id = %(tenant)s RETURNING 1),

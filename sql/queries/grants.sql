@@ -19,4 +19,5 @@ WHERE nspname ~ '^rag($|_)' OR nspname = 'public' AND name ~ '^rag_';
 
 -- name: secure_new_objects
 SELECT rag.revoke_default_grants(%(objects)s::oid[]);
+SELECT rag.grant_policies();
 SELECT rag.grant_reader(rolname) FROM rag.readers;

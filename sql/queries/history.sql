@@ -1,10 +1,12 @@
+-- A time in the year 9999 stands for the present, and for all that is known.
+
 -- name: records_at
--- A closing that was recorded after `known_at` does not count.
+-- With no `as_of`, every version.
 SELECT * FROM public.rag_records
 WHERE tenant_id = %(tenant)s AND (%(kind)s::text IS NULL OR kind = %(kind)s) AND logical_id > %(after)s
   AND (%(as_of)s::timestamptz IS NULL
-       OR recorded_at <= %(known_at)s AND valid_from <= %(as_of)s
-          AND (valid_to IS NULL OR valid_to > %(as_of)s OR closed_at > %(known_at)s))
+       OR rag.holds(nullif(%(as_of)s::timestamptz, '9999-01-01Z'), %(known_at)s, valid_from, valid_to, recorded_at,
+                    closed_at, expires_at, ends_at))
 ORDER BY logical_id, version
 LIMIT %(limit)s;
 
@@ -17,8 +19,9 @@ ORDER BY version;
 -- Those valid at just one of two times.
 SELECT * FROM public.rag_records
 WHERE tenant_id = %(tenant)s AND (%(logical_id)s::text IS NULL OR logical_id = %(logical_id)s) AND logical_id > %(after)s
-  AND (valid_from <= %(start)s AND (valid_to IS NULL OR valid_to > %(start)s))
-      <> (valid_from <= %(end)s AND (valid_to IS NULL OR valid_to > %(end)s))
+  AND rag.holds(%(start)s, NULL, valid_from, valid_to, recorded_at, closed_at, expires_at, ends_at)
+      <> rag.holds(nullif(%(end)s::timestamptz, '9999-01-01Z'), NULL, valid_from, valid_to, recorded_at, closed_at, expires_at,
+                   ends_at)
 ORDER BY logical_id;
 
 -- name: changes_after
@@ -28,7 +31,8 @@ ORDER BY sequence
 LIMIT %(limit)s;
 
 -- name: adjacent
-SELECT * FROM rag.adjacent(%(tenant)s, %(frontier)s, %(as_of)s, %(known_at)s, %(direction)s, %(relation)s, %(limit)s);
+SELECT * FROM rag.adjacent(%(tenant)s, %(frontier)s, nullif(%(as_of)s::timestamptz, '9999-01-01Z'), %(known_at)s,
+                           %(direction)s, %(relation)s, %(limit)s);
 
 -- name: lineage
 -- A chunk may outlive several versions. This names the one being served, or else the last that held it.

@@ -74,9 +74,9 @@ DELETE FROM rag.parsed_documents WHERE tenant_id = %(tenant)s AND source = %(sou
 SELECT path FROM rag.parsed_documents WHERE tenant_id = %(tenant)s AND source = %(source)s;
 
 -- name: copy_parsed_documents
--- types: uuid text text text text bool text[] text bool text text[] timestamptz timestamptz text text
+-- types: uuid text text text text bool text[] text bool text text[] text timestamptz timestamptz text text
 COPY rag.parsed_documents (tenant_id, source, path, source_checksum, problem, may_pass, warnings, wanted_id,
-                           explicit_id, checksum, principals, dated_from, expires_at, body, content)
+                           explicit_id, checksum, principals, list_origin, dated_from, expires_at, body, content)
 FROM STDIN (FORMAT BINARY);
 
 -- name: note_parsed_documents

@@ -9,7 +9,7 @@ SELECT logical_id, version, valid_to IS NULL AS open, coalesce(valid_to, valid_f
        coalesce(octet_length(content), pg_column_size(body)) AS size,
        CASE WHEN valid_to IS NULL THEN coalesce(body ->> 'title', (
            SELECT value #>> '{}'
-           FROM jsonb_each(coalesce(body -> 'fields', body -> 'properties', '{}') - rag.strings(body -> 'hidden'))
+           FROM jsonb_each(coalesce(body -> 'fields', body -> 'properties', '{}'))
            WHERE jsonb_typeof(value) = 'string' AND lower(key) = ANY (%(keys)s::text[])
            ORDER BY array_position(%(keys)s::text[], lower(key)) LIMIT 1)) END AS name
 FROM rag.records

@@ -21,4 +21,6 @@ WHERE tenant_id = %(tenant)s AND source = %(source)s AND stage = ANY (%(stages)s
 UPDATE rag.progress SET status = 'unfinished' WHERE tenant_id = %(tenant)s AND status = %(status)s RETURNING source;
 
 -- name: last_change
-SELECT coalesce(max(sequence), 0) FROM rag.changes WHERE tenant_id = %(tenant)s;
+-- A source may remember one that was pruned since.
+SELECT greatest((SELECT max(sequence) FROM rag.changes WHERE tenant_id = %(tenant)s),
+                (SELECT max(last_change) FROM rag.sources WHERE tenant_id = %(tenant)s), 0);

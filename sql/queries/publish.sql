@@ -17,6 +17,11 @@ SELECT k.logical_id, k.chunks, r.source, substr(r.source_uri, length(r.source) +
        coalesce(missing, '{}') AS missing, coalesce(missing_in_history, '{}') AS missing_in_history, would_add_gap,
        (SELECT id FROM public.rag_documents d
         WHERE d.tenant_id = %(tenant)s AND d.logical_id = k.logical_id) AS document_id,
+       (SELECT ends_at <= statement_timestamp() FROM public.rag_documents d
+        WHERE d.tenant_id = %(tenant)s AND d.logical_id = k.logical_id) AS has_lapsed,
+       (SELECT true FROM rag.restrictions h
+        WHERE h.tenant_id = %(tenant)s AND h.logical_id = k.logical_id AND NOT binding
+          AND rag.covers(binding, first_version, last_version, k.version) LIMIT 1) AS is_restricted_past,
        r.source_uri IN (SELECT source_uri FROM public.rag_documents
                         WHERE tenant_id = %(tenant)s AND logical_id IS NULL) AS uri_is_foreign
 FROM rag.chunked k
@@ -54,14 +59,14 @@ FROM due
 WHERE d.tenant_id = %(tenant)s AND d.source_uri = ANY (ARRAY(SELECT source_uri FROM due))
   AND d.source_uri = due.source_uri AND d.logical_id <> due.logical_id;
 INSERT INTO public.rag_documents (tenant_id, logical_id, version, source, source_uri, title, content_hash, tags,
-                                  metadata)
-SELECT tenant_id, logical_id, version, source, source_uri, title, content_hash, tags, metadata
+                                  metadata, ends_at)
+SELECT tenant_id, logical_id, version, source, source_uri, title, content_hash, tags, metadata, ends_at
 FROM rag.as_documents r JOIN rag.chunked k USING (tenant_id, logical_id, version)
 WHERE tenant_id = %(tenant)s AND r.logical_id = ANY (%(ids)s::text[]) AND k.logical_id = ANY (%(ids)s::text[])
 ON CONFLICT (logical_id, tenant_id) DO UPDATE
 SET version = excluded.version, source = excluded.source, source_uri = excluded.source_uri,
     title = excluded.title, content_hash = excluded.content_hash, tags = excluded.tags,
-    metadata = excluded.metadata;
+    metadata = excluded.metadata, ends_at = excluded.ends_at;
 
 -- name: publish_chunks
 -- Adds the open chunks that are not served yet, and counts them.

@@ -49,15 +49,18 @@ UPDATE rag.sources SET last_change = (SELECT max(sequence) FROM rag.changes WHER
 WHERE tenant_id = %(tenant)s AND name = %(source)s;
 
 -- name: sources_with_due_changes
--- A waiting change whose date has come, or a record whose end has.
-WITH expired AS MATERIALIZED (
-    SELECT tenant_id, source FROM rag.records WHERE expires_at <= coalesce(%(at)s, now()) AND valid_to IS NULL
+-- A waiting change whose date has come, or a record whose end has. In a source that is not `configured`, changes go on
+-- waiting, and only ends count.
+WITH lapsed AS MATERIALIZED (
+    SELECT DISTINCT tenant_id, source, expires_at <= coalesce(%(at)s, now()) AS expired FROM rag.records
+    WHERE ends_at <= coalesce(%(at)s, now()) AND valid_to IS NULL
 )
 SELECT name FROM rag.sources s
-WHERE tenant_id = %(tenant)s
-  AND (name IN (SELECT source FROM expired WHERE tenant_id = %(tenant)s)
-       OR (SELECT min(dated_from) FROM rag.waiting w WHERE w.tenant_id = s.tenant_id AND w.source = s.name)
-          <= coalesce(%(at)s, now()));
+WHERE tenant_id = %(tenant)s AND kind <> 'mentions' AND CASE
+    WHEN name <> ALL (%(configured)s::text[]) THEN name IN (SELECT source FROM lapsed WHERE tenant_id = %(tenant)s)
+    ELSE name IN (SELECT source FROM lapsed WHERE tenant_id = %(tenant)s AND expired)
+         OR (SELECT min(dated_from) FROM rag.waiting w WHERE w.tenant_id = s.tenant_id AND w.source = s.name)
+            <= coalesce(%(at)s, now()) END;
 
 -- name: has_waiting_changes
 SELECT EXISTS (SELECT FROM rag.waiting WHERE tenant_id = %(tenant)s AND source = %(source)s);
@@ -73,6 +76,7 @@ WHERE tenant_id = %(tenant)s AND source = %(old)s AND stage <> 'raw_sources';
 UPDATE rag.failures SET source = %(new)s WHERE tenant_id = %(tenant)s AND source = %(old)s;
 UPDATE rag.records SET source = %(new)s WHERE tenant_id = %(tenant)s AND source = %(old)s;
 UPDATE rag.changes SET source = %(new)s WHERE tenant_id = %(tenant)s AND source = %(old)s;
+UPDATE rag.tombstones SET source = %(new)s WHERE tenant_id = %(tenant)s AND source = %(old)s;
 UPDATE rag.waiting SET source = %(new)s WHERE tenant_id = %(tenant)s AND source = %(old)s;
 UPDATE public.rag_documents SET source = %(new)s, source_uri = %(new)s || substr(source_uri, length(source) + 1)
 WHERE tenant_id = %(tenant)s AND source = %(old)s AND logical_id IS NOT NULL;

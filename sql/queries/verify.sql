@@ -137,11 +137,13 @@ SELECT NULL AS logical_id,
        'the keyword statistics of restricted records are wrong for ' || count(*) || ' terms' AS problem
 FROM (SELECT list_id, term, count(*) FILTER (WHERE served) AS served, count(*) FILTER (WHERE NOT served) AS closed
       FROM (SELECT list_id, served, unnest(tsvector_to_array(content_tsv)) COLLATE "C" AS term
-            FROM (SELECT logical_id, content_tsv, true AS served FROM public.rag_chunks WHERE tenant_id = %(tenant)s
-                  UNION ALL
-                  SELECT logical_id, content_tsv, false FROM rag.chunks WHERE tenant_id = %(tenant)s) chunks
-            JOIN (SELECT logical_id, rag.list_id(principals) FROM rag.access WHERE tenant_id = %(tenant)s OFFSET 0) lists
-                USING (logical_id)) used
+            FROM (SELECT rag.id_of_lists(CASE WHEN chunks.served THEN l.served ELSE l.closed END) AS list_id,
+                         chunks.served, content_tsv
+                  FROM (SELECT logical_id, content_tsv, true AS served FROM public.rag_chunks WHERE tenant_id = %(tenant)s
+                        UNION ALL
+                        SELECT logical_id, content_tsv, false FROM rag.chunks WHERE tenant_id = %(tenant)s) chunks
+                  JOIN rag.lists_of_chunks l USING (logical_id)
+                  WHERE l.tenant_id = %(tenant)s AND (l.served IS NOT NULL OR NOT chunks.served) OFFSET 0) listed) used
       GROUP BY list_id, term) counted
 FULL JOIN (SELECT * FROM rag.restricted_terms WHERE tenant_id = %(tenant)s) stored USING (list_id, term)
 WHERE (counted.served, counted.closed) IS DISTINCT FROM (stored.served, stored.closed)
@@ -150,7 +152,7 @@ HAVING count(*) > 0;
 -- name: recount_terms
 DELETE FROM rag.restricted_terms WHERE tenant_id = %(tenant)s;
 DELETE FROM rag.access_lists WHERE tenant_id = %(tenant)s;
-SELECT rag.count_restricted_records(ARRAY(SELECT a FROM rag.access a WHERE tenant_id = %(tenant)s), 1);
+SELECT rag.count_restricted_records(%(tenant)s, ARRAY(SELECT logical_id FROM rag.restrictions WHERE tenant_id = %(tenant)s), 1);
 DELETE FROM rag.terms WHERE tenant_id = %(tenant)s;
 WITH indexed AS (
     SELECT content_tsv, token_count, 1 AS served, 0 AS closed FROM public.rag_chunks

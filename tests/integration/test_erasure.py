@@ -1,6 +1,7 @@
 import pytest
 
 from rag_assets import RagAssetsError
+from rag_assets.plugins import Document
 from tests.support.project import DOCS, FILLER
 
 
@@ -90,3 +91,118 @@ def test_removing_a_source_or_a_tenant_spares_the_others(project, private):
     assert tables_holding(project, tenant_id) == []
     assert project.served("other") == before
     assert project.kb.verify().violations == []
+
+
+UPLOADS = {"name": "up", "kind": "documents", "push": True, "valid_from": "effective", "valid_to": "expires"}
+
+
+@pytest.mark.parametrize(
+    "state", ["not synced", "waiting", "suppressed and pushed again", "expired and pruned"]
+)
+def test_what_was_pushed_can_be_erased_though_it_is_no_record(project, state):
+    project.tenant("acme", UPLOADS | {"access_from": "readers"})
+    project.sync(at="2020-01-01")
+    dates = {"waiting": {"effective": "2999-01-01"}, "expired and pruned": {"expires": "2021-01-01"}}.get(
+        state, {}
+    )
+    pushed = Document("cv.md", "Quokka.", metadata={"readers": ["wombat"], **dates})
+    project.kb.put("up", pushed)
+    if state != "not synced":
+        project.sync(at="2020-06-01")
+    if "suppressed" in state:
+        project.kb.erase("cv", suppress=True)
+        project.kb.put("up", pushed)
+    if "pruned" in state:
+        project.sync()
+        project.kb.prune(before="2022-01-01")
+    assert tables_holding(project, "51756f6b6b61")  # as bytes
+    project.kb.erase("cv")
+    assert tables_holding(project, "quokka|51756f6b6b61|wombat") == []
+    project.sync(full=True)
+    assert project.kb.records() == []
+
+
+def test_what_is_suppressed_is_not_kept_when_it_is_pushed_again(project):
+    rows = {"name": "rows", "kind": "table", "push": True, "entity_type": "p", "key": ["a", "b"]}
+    project.tenant("acme", UPLOADS, rows)
+    project.sync()
+    for is_first in (True, False):
+        project.kb.put("up", Document("cv.md", "Quokka."))
+        project.kb.put("rows", {"a": 1, "b": 2, "pet": "quokka"})
+        for logical_id in ("cv", "p_1_2") if is_first else ():
+            project.kb.erase(logical_id, suppress=True)
+        project.sync()
+    assert tables_holding(project, "quokka|51756f6b6b61") == []
+
+
+def test_a_first_version_that_waits_in_a_folder_can_be_suppressed(project):
+    project.tenant("acme", DOCS | {"valid_from": "effective"})
+    project.write("docs/plan.md", "---\neffective: 2999-01-01\n---\nQuokka.")
+    project.sync()
+    with pytest.raises(RagAssetsError, match="still holds"):
+        project.kb.erase("plan")
+    project.kb.erase("plan", suppress=True)
+    project.write("docs/plan.md", "Quokka, now.")
+    project.sync()
+    assert tables_holding(project, "quokka") == []
+
+
+def test_a_dry_run_removes_nothing_and_a_suppression_is_shown_and_lifted(project, private):
+    assert project.json("prune", "--before", "2021-06-01", "--dry-run")["records"] == 1
+    planned = project.json("erase", "private", "--suppress", "--dry-run")
+    assert len(project.kb.history("private")) == 2 and project.kb.records(as_of="2020-06-01")
+    assert project.kb.erase("private", suppress=True).model_dump() == planned
+    assert "Suppressed in acme: 1." in project.run("status").stdout
+    project.run("erase", "private", "--lift")
+    assert project.sync().added == 1 and project.kb.status().tenants["acme"].suppressions == 0
+    with pytest.raises(RagAssetsError, match="is not suppressed"):
+        project.kb.erase("private", lift=True)
+
+
+def test_an_erased_id_leaves_the_feed_once_every_target_has_been_told(project):
+    project.write(
+        "sink.py",
+        "from pathlib import Path\n\ndef write(batch):\n    Path(__file__).with_name('up').read_text()\n",
+    )
+    project.configure(targets=[{"name": "sink", "function": "sink:write", "include_restricted": True}])
+    people = {
+        "name": "t",
+        "kind": "table",
+        "path": "t.csv",
+        "entity_type": "p",
+        "key": "id",
+        "access_from": "readers",
+    }
+    project.tenant("acme", people | {"edges": [{"relation": "IN", "to": "team"}], "types": {"age": "number"}})
+    up = project.write("up", "")
+    for row in ("quokka,1,wombat\n", "quokka,numbat,wombat\n", ""):
+        project.write("t.csv", f"id,age,readers\n{row}vole,2,*\n")
+        project.sync(failing="numbat" in row)
+    up.unlink()
+    project.kb.erase("p_quokka")
+    assert tables_holding(project, "wombat|numbat") == [] and "quokka" not in str(
+        project.kb.viewed_by([]).changes()
+    )
+    project.kb.prune(before="2020-01-01")
+    assert "rag.changes" in tables_holding(project, "quokka")
+    up.touch()
+    project.sync()
+    project.kb.prune(before="2020-01-01")
+    assert tables_holding(project, "quokka") == []
+    project.write("t.csv", "id,age,readers\nvole,3,*\n")
+    assert project.sync().changed == 1 and project.kb.status().tenants["acme"].lag_seconds == 0
+
+
+def test_a_record_that_was_pruned_whole_keeps_its_list_when_it_returns(project):
+    project.tenant("acme", DOCS | {"access_from": "readers"})
+    project.write("docs/other.md", "Lunch.")
+    for year, readers in [(2018, "hr"), (2019, "it")]:
+        file = project.write("docs/a.md", f"---\nreaders: [hr, {readers}]\n---\nIn {year}.")
+        project.sync(at=f"{year}-01-01")
+    file.unlink()
+    project.sync(at="2020-01-01")
+    project.kb.prune(before="2021-01-01")
+    for text in ("Quokka.", "---\nreaders: '*'\n---\nClean."):
+        file.write_text(text)
+        project.sync()
+    assert [version.content for version in project.kb.viewed_by([]).history("a")] == ["Clean."]

@@ -47,7 +47,9 @@ def test_a_viewer_exports_only_the_chunks_that_it_may_see(synced):
         viewer.export("acme", kind="chunk", to=synced.folder / "c.parquet")
         return pq.read_table(synced.folder / "c.parquet")["logical_id"].to_pylist()
 
-    synced.sql("INSERT INTO rag.access VALUES (%s, 'pay', '{hr}')", synced.tenant_id())
+    synced.sql(
+        "INSERT INTO rag.restrictions VALUES (%s, 'pay', '{hr}', 'record', 1, NULL, true)", synced.tenant_id()
+    )
     assert exported(synced.kb) == exported(synced.kb.viewed_by(["hr"])) == ["leave", "pay"]
     assert exported(synced.kb.viewed_by(["staff"])) == ["leave"]
     with KnowledgeBase.connect(synced.url) as connected:

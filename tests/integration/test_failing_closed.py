@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from rag_assets.pipeline.versioning import documents, rows
+from rag_assets.pipeline.versioning.terms import read_terms
 from rag_assets.plugins import Document
 from tests.support.project import DOCS
 
@@ -23,24 +25,24 @@ def seen_by(project, *principals):
 
 
 @pytest.mark.parametrize(
-    ("settings", "rows", "seen_by_hr"),
+    ("settings", "edit", "seen_by_hr"),
     [
         ({"types": {"n": "number"}}, "1,five,hr\n", ["row_1"]),
         ({}, "1,5,hr\n1,6,hr\n", ["row_1"]),
-        ({}, "1,5,\n1,6,hr\n", []),
+        ({}, "1,5,*\n1,6,hr\n", []),
         ({"transforms": ["steps:check"]}, "1,five,hr\n", []),
     ],
 )
-def test_a_row_is_restricted_by_an_edit_that_fails(project, settings, rows, seen_by_hr):
+def test_a_row_is_restricted_by_an_edit_that_fails(project, settings, edit, seen_by_hr):
     project.write("steps.py", FRAGILE)
     project.tenant("acme", ROWS | settings)
-    project.write("rows.csv", "id,n,readers\n1,5,\n")
+    project.write("rows.csv", "id,n,readers\n1,5,*\n")
     project.sync()
     assert seen_by(project) == ["row_1"]
-    project.write("rows.csv", f"id,n,readers\n{rows}")
+    project.write("rows.csv", f"id,n,readers\n{edit}")
     project.sync(failing=True)
     assert (seen_by(project), seen_by(project, "hr")) == ([], seen_by_hr)
-    project.write("rows.csv", "id,n,readers\n1,5,\n")
+    project.write("rows.csv", "id,n,readers\n1,5,*\n")
     project.sync()
     assert seen_by(project) == ["row_1"]
 
@@ -87,8 +89,73 @@ def test_another_source_cannot_open_a_restricted_record_by_naming_its_id(project
     salaries.unlink()
     project.sync()
     project.kb.put("up", Document("x.md", "Hello.", id="salaries"))
-    assert "same access list" in project.sync(failing=True).failures[0].reason
+    assert "keeps the one that it had" in project.sync().warnings[0]
     assert project.kb.viewed_by([]).history("salaries") == []
-    project.kb.put("up", Document("x.md", "Hello.", id="salaries", metadata={"readers": ["hr"]}))
+    project.kb.put("up", Document("x.md", "Hello.", id="salaries", metadata={"readers": ["*"]}))
     project.sync()
+    assert [version.content for version in project.kb.viewed_by([]).history("salaries")] == ["Hello."]
     assert len(project.kb.viewed_by(["hr"]).history("salaries")) == 2
+
+
+@pytest.mark.parametrize("readers", ["'*'", "[hr, staff]"])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        b"---\nreaders: [hr]\n---\ncaf\xe9",
+        b"---\nreaders: [hr]\nx: " + b"[" * 500 + b"]" * 500 + b"\n---\nDeep.",
+    ],
+)
+def test_a_page_that_cannot_be_read_is_hidden_until_it_can(project, readers, edit):
+    project.tenant("acme", DOCS | LISTED)
+    whole = f"---\nreaders: {readers}\n---\nPay."
+    project.write("docs/pay.md", whole)
+    project.sync()
+    project.write("docs/pay.md", edit)
+    assert "viewers are not shown it" in project.sync(failing=True).failures[0].reason
+    assert seen_by(project, "staff") == [] and project.kb.records()
+    project.write("docs/pay.md", whole)
+    assert (project.sync().changed, seen_by(project, "staff")) == (0, ["pay"])
+
+
+def test_a_damaged_push_table_or_graph_hides_what_it_held(project):
+    graph = {"name": "org", "kind": "graph", "path": "org.json"} | LISTED
+    project.tenant("acme", {"name": "up", "kind": "documents", "push": True} | LISTED, ROWS, graph)
+
+    def save(pushed, damage):
+        project.kb.put("up", pushed)
+        project.write("rows.csv", b"id,readers\n1,*\n" + damage)
+        project.write("org.json", b'{"nodes": [{"logical_id": "ops"}]}' + damage)
+
+    save(Document("a.pdf", "Text."), b"")
+    project.sync()
+    save(Document("a.pdf", b"%PDF-1.7 cut short", metadata={"readers": ["hr"]}), b"caf\xe9,hr\n")
+    failed = {failure.source for failure in project.sync(failing=True).failures}
+    assert failed == {"up", "rows", "org"} and seen_by(project) == []
+    save(Document("a.pdf", "Text."), b"")
+    project.sync()
+    assert seen_by(project) == ["a", "ops", "row_1"]
+
+
+def test_a_list_that_never_loaded_is_kept_when_the_front_matter_goes(project):
+    project.tenant("acme", DOCS | LISTED | DATED)
+    for name, date in [("failed", "soon"), ("waiting", "2999-01-01")]:
+        project.write(f"docs/{name}.md", f"---\nreaders: [hr]\neffective: {date}\n---\nThe {name} one.")
+    project.sync(failing=True)
+    for name in ("failed", "waiting"):
+        project.write(f"docs/{name}.md", f"The {name} one.")
+    assert len(project.sync().warnings) == 2
+    assert (seen_by(project), seen_by(project, "hr")) == ([], ["failed", "waiting"])
+
+
+@pytest.mark.parametrize("kind", ["documents", "table"])
+def test_whatever_one_item_raises_fails_that_item_alone(project, monkeypatch, kind):
+    def stumbling(source, values):
+        return 1 / 0 if values.get("n") == 1 else read_terms(source, values)
+
+    monkeypatch.setattr(documents if kind == "documents" else rows, "read_terms", stumbling)
+    project.tenant("acme", DOCS | LISTED if kind == "documents" else ROWS | {"path": "docs"})
+    for n in (1, 2):
+        page, table = f"---\nn: {n}\n---\nText.", f"id,n,readers\n{n},{n},*\n"
+        project.write(*((f"docs/{n}.md", page) if kind == "documents" else (f"docs/{n}.csv", table)))
+    report = project.sync(failing=True)
+    assert report.added == 1 and [failure.path[0] for failure in report.failures] == ["1"]

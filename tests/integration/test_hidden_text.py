@@ -40,3 +40,17 @@ def test_null_and_infinity_are_no_end_and_no_start(project):
     assert {record.logical_id: record.valid_to for record in records} == dict.fromkeys(
         ["offer_a", "offer_b", "offer_c"]
     )
+
+
+def test_a_querys_infinity_is_no_end(project):
+    query = """SELECT id, '-infinity'::date AS starts, ends::timestamptz, ends::timestamp AS local, ARRAY[ends::date] AS days
+        FROM (VALUES ('a', 'infinity'), ('b', '2020-01-01'), ('c', '2999-01-01')) given (id, ends)"""
+    terms = {"path": "", "url": project.url, "query": query, "valid_from": "starts", "valid_to": "ends"}
+    project.tenant("acme", ROWS | terms)
+    project.sync()
+    records = project.kb.records(kind="structured")
+    assert {record.logical_id: record.fields["days"] for record in records} == {
+        "offer_a": ["infinity"],
+        "offer_c": ["2999-01-01"],
+    }
+    assert all(record.valid_from.year > 2000 for record in records)

@@ -137,6 +137,14 @@ def test_with_no_secret_a_local_request_holds_only_the_principals_that_it_names(
             as_nginx.sendall(f"GET {documents} HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n".encode())
             assert b" 403 " in as_nginx.recv(100)
 
+        for sources, expected in [(None, ["lunch"]), ([], [])]:
+            assert loaded.found("noon", mode="lexical", sources=sources) == expected
+            found = call_tool(
+                client, "search", (), "?tenant=acme", query="noon", mode="lexical", sources=sources
+            )
+            assert [hit["logical_id"] for hit in found["structuredContent"]["result"]] == expected
+        assert ids(client.get(f"{ACME}/search?q=noon&source=")) == []
+
         # An agent's mistake is an error, and never the answer to another question.
         for tool, arguments, unknown in [
             ("search", {"query": "refunds"}, "asOf"),

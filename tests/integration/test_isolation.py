@@ -54,7 +54,7 @@ def test_a_reader_sees_its_tenant_and_with_none_set_nothing(project, reader_url)
         "SELECT * FROM rag.inbox",
         "SELECT content FROM rag.waiting",
         "SELECT unreported FROM rag.tenants",
-        "SELECT * FROM rag.access",
+        "SELECT * FROM rag.restrictions",
         "SELECT * FROM rag_policy.hidden_records",
     ],
 )

@@ -57,8 +57,10 @@ def test_a_projects_folder_loads_without_its_configurations_and_keys(project, pa
     with zipfile.ZipFile(project.folder / ".all.zip", "w") as archive:
         for name in [*KEYS, *harmless, "rag_assets.yaml", "production.txt"]:
             archive.write(project.folder / name, name)
-    project.sync()
+    warnings = project.sync().warnings
     assert paths(project) == sorted(harmless)
+    left_out = [*KEYS, "rag_assets.yaml", "production.txt"]
+    assert {warning.partition(":")[0] for warning in warnings} == {f"docs/{name}" for name in left_out}
 
 
 def test_a_pushed_key_or_configuration_is_left_out_and_a_row_loses_only_that_value(project):
@@ -67,7 +69,7 @@ def test_a_pushed_key_or_configuration_is_left_out_and_a_row_loses_only_that_val
     given = {"a.md": "Ferries.", "key.md": SSH, "settings.yaml": project.path.read_bytes()}
     project.kb.put("uploads", [Document(*document) for document in given.items()])
     project.kb.put("hosts", {"id": "web", "login": {"key": RSA}, "port": 22})
-    project.sync()
+    assert len(project.sync().warnings) == 3
     assert paths(project) == ["a.md"]
     assert project.kb.history("host_web")[0].fields == {"id": "web", "login": None, "port": 22}
 
@@ -78,6 +80,7 @@ def test_a_graph_beside_the_configuration_is_not_failed_by_it(project):
     )
     project.tenant("acme", {"name": "net", "kind": "graph", "path": "."})
     report = project.sync()
+    assert len(report.warnings) == 2
     assert report.added == 1 and "PRIVATE" not in project.kb.records()[0].model_dump_json()
 
 

@@ -1,4 +1,4 @@
-"""For random records, lists, edits and viewers, no way of reading reveals a hidden record."""
+"""For random records, lists, edits and viewers, no way of reading reveals a hidden record, or even its id."""
 
 import json
 import os
@@ -7,29 +7,20 @@ import re
 from collections import Counter
 from pkgutil import resolve_name
 
-import psycopg
 import pytest
 import yaml
-from psycopg import sql
 
-from rag_assets import KnowledgeBase, RagAssetsError
+from rag_assets import KnowledgeBase
 from rag_assets.cli.arguments import build_parser
 from rag_assets.plugins import Document
 from tests.support.project import DOCS
-from tests.support.serving import SECRET, bearer, call_tool, serving
+from tests.support.reading import ask_everything, read_everything, select_everything
+from tests.support.serving import SECRET, serving
 
 LISTS = [None, None, [], ["hr"], ["staff"], ["hr", "legal"]]
 VIEWERS = [[], ["staff"], ["legal"], ["hr", "staff"]]
 # A record's id is its mark, like zqd03. Its title has zqd03t, and its text a word like zqd03x7.
 MARKED = re.compile(r"zq[a-z]\d\d[a-z0-9]*")
-RELATIONS = """
-    SELECT oid::regclass::text, array(SELECT attname::text FROM pg_attribute
-                                      WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
-                                        AND has_column_privilege(c.oid, attnum, 'SELECT'))
-    FROM pg_class c
-    WHERE relkind IN ('r', 'p', 'v') AND has_schema_privilege(relnamespace, 'USAGE')
-      AND relnamespace::regnamespace::text ~ '^(rag|public)'
-      AND has_any_column_privilege(oid, 'SELECT')"""
 
 
 class World:
@@ -60,7 +51,7 @@ class World:
     def choose_list(self, mark):
         self.edits += 1
         self.lists[mark] = self.random.choice(LISTS)
-        return {} if self.lists[mark] is None else {"readers": self.lists[mark]}
+        return {"readers": ["*"] if self.lists[mark] is None else self.lists[mark]}
 
     def edit_document(self):
         mark, target, mentioned = (self.pick("d") for _ in range(3))
@@ -73,11 +64,11 @@ class World:
 
     def edit_row(self):
         mark, target = self.pick("r"), self.pick("d")
-        self.rows[mark] = (
-            {"readers": None}
-            | self.choose_list(mark)
-            | {"id": mark, "note": f"common words {mark}x{self.edits}", "wrote": target}
-        )
+        self.rows[mark] = self.choose_list(mark) | {
+            "id": mark,
+            "note": f"common words {mark}x{self.edits}",
+            "wrote": target,
+        }
         self.quotes.setdefault(mark, set()).add(target)
         self.project.write("people.jsonl", "\n".join(map(json.dumps, self.rows.values())))
 
@@ -126,71 +117,6 @@ class World:
 
 def id_of(mark):
     return f"person_{mark}" if mark.startswith("zqr") else mark
-
-
-def read_everything(viewer, marks, chunks, folder):
-    def attempt(method, *arguments, **options):
-        try:
-            return method(*arguments, "acme", **options)
-        except RagAssetsError as error:
-            return type(error)
-
-    for as_of in [None, "2021-06-01"]:
-        yield "records", viewer.records("acme", as_of=as_of)
-        for mode in ["lexical", "vector", "graph"]:
-            yield (
-                mode,
-                viewer.search("common words", "acme", mode=mode, k=50, as_of=as_of, expand=True, context=1),
-            )
-        yield (
-            "neighbors",
-            [n for mark in marks[::3] for n in viewer.neighbors(mark, "acme", depth=2, as_of=as_of)],
-        )
-    yield "history", [version for mark in marks for version in viewer.history(mark, "acme")]
-    yield "diff", viewer.diff(None, "acme", start="2020-06-01")
-    yield "changes", viewer.changes("acme")
-    yield "lineage", [[attempt(viewer.lineage, chunk) for chunk in chunks]]
-    yield "status", [viewer.status("acme"), viewer.verify("acme")]
-    for kind in ["document", "structured", "edge", "chunk"]:
-        viewer.export("acme", kind=kind, to=folder / "export.jsonl", all_versions=kind != "chunk")
-        yield f"export {kind}", [(folder / "export.jsonl").read_text()]
-
-
-def select_everything(url, tenant_id, principals):
-    with psycopg.connect(url) as connection:
-        settings = "SELECT set_config('app.tenant_id', %s, true), set_config('app.principals', %s, true)"
-        connection.execute(settings, [str(tenant_id), json.dumps(principals)])
-        for relation, columns in connection.execute(RELATIONS).fetchall():
-            query = sql.SQL("SELECT ROW({})::text FROM {}").format(
-                sql.SQL(", ").join(map(sql.Identifier, columns)), sql.SQL(relation)
-            )
-            yield relation, connection.execute(query).fetchall()
-        yield (
-            "pg_stats",
-            connection.execute(
-                "SELECT s::text FROM pg_stats s WHERE schemaname IN ('rag', 'public')"
-            ).fetchall(),
-        )
-
-
-def ask_everything(client, marks, principals):
-    headers = bearer(principals=principals)
-    routes = [
-        "search?q=common+words&k=50&expand=true",
-        "records",
-        "diff?from=2020-06-01",
-        "changes",
-        "status",
-        "verify",
-        "export?kind=edge",
-    ]
-    for route in routes + [
-        f"{name}?logical_id={mark}" for name in ("history", "neighbors") for mark in marks
-    ]:
-        yield route, client.get(f"/v1/tenants/acme/{route}", headers=headers).raise_for_status().text
-    yield "mcp", call_tool(client, "search", headers, query="common words", k=50, expand=True)
-    yield "mcp", call_tool(client, "diff", headers, start="2019-01-01")
-    yield "mcp", [call_tool(client, "read", headers, logical_id=mark) for mark in marks]
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PERMISSION_SEEDS", 1))))

@@ -87,7 +87,7 @@ def test_a_restricted_record_and_its_edges_go_only_where_they_are_wanted(project
     project.write("docs/b.md", "---\nreaders: [hr]\n---\nTrams.")
     project.sync()
     assert mirrored().keys() == {"a"} and "secret" not in repr(sys.modules["mirror"].batches)
-    project.write("docs/b.md", "Trams.")
+    project.write("docs/b.md", '---\nreaders: ["*"]\n---\nTrams.')
     project.sync()
     assert mirrored().keys() == {"a", "b", "a_LINKS_TO_b"}
     project.configure(targets=[FUNCTION | {"include_restricted": True}])

@@ -159,8 +159,12 @@ class Oracle:
             self.versions[-1].until = at
 
     def words_at(self, time):
+        """A version's own end is known with it, before a sync has closed it."""
+        ends = [v.stated.end if v.until is None else v.until for v in self.versions]
         return [
-            v.stated.word for v in self.versions if v.since <= time and (v.until is None or time < v.until)
+            v.stated.word
+            for v, end in zip(self.versions, ends, strict=True)
+            if v.since <= time < (end or 999)
         ]
 
 

@@ -1,4 +1,4 @@
-"""No erasure reaches Dagster's tables, so nothing of a record is written there."""
+"""No erasure reaches Dagster's tables, so no record's id or value is written there."""
 
 import json
 
@@ -29,12 +29,12 @@ def copies(project):
 
 
 def test_dagster_says_what_failed_and_why_but_names_no_record(project, instance):
-    project.write(f"docs/{NAME}.md", "---\nid: zzyzxq\n---\nThe pager is amber.")
-    project.write(f"docs/{NAME} again.md", "---\nid: zzyzxq\n---\nThe pager is green.")
-    project.write(f"docs/{NAME}.pdf", "not a PDF")
-    project.write(f"docs/{NAME} 2.pdf", "not a PDF either")
-    project.write(f"people/{NAME}.csv", f"name,age\n{NAME},1\nBob,{NAME}\nEve,3\n")
-    project.write(f"people/{NAME} too.csv", f"name,age\n{NAME},2\n")
+    project.write("docs/a.md", "---\nid: zzyzxq\n---\nThe pager is amber.")
+    project.write("docs/b.md", "---\nid: zzyzxq\n---\nThe pager is green.")
+    project.write(f"docs/{NAME} notes.md", "The pager is off.")
+    project.write("docs/broken.pdf", "not a PDF")
+    project.write("people/north.csv", f"name,age\n{NAME},1\nBob,{NAME}\nEve,3\n")
+    project.write("people/south.csv", f"name,age\n{NAME},2\n")
     edge = {"from_id": "ops", "relation": "EMPLOYS", "to_id": NAME}
     project.write("org.json", json.dumps({"nodes": [{"logical_id": "ops"}], "edges": [edge]}))
     project.tenant("acme", DOCS, PEOPLE | {"settle": 0, "types": {"age": "number"}}, ORG)
@@ -51,8 +51,7 @@ def test_dagster_says_what_failed_and_why_but_names_no_record(project, instance)
     assert "no_dangling_edges" in checks and copies(project) == []
     for event in (checks["no_source_failures"], materialized(result)["raw_sources"]):
         rows = rows_of(event, "what failed")
-        assert sum(int(row["count"]) for row in rows) == len(failures)
-        assert [(row["source"], row["count"]) for row in rows if "PDF" in row["reason"]] == [("docs", "2")]
+        assert sorted(row["path"] for row in rows) == sorted(failure.path for failure in failures)
         assert any(row["reason"].startswith("Line 3: … in column … is not a") for row in rows)
         assert event.metadata["details"].value.endswith("rag-assets status --tenant acme")
 

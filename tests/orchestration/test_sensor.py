@@ -140,7 +140,7 @@ def test_a_new_model_is_swapped_in_when_the_tenant_it_waited_for_leaves(project,
     project.tenant("leaver", DOCS)
     daemon.step()
     project.configure(embedding={"model": "large"})
-    project.sync()
+    project.sync(change_model=True)
     del project.config["tenants"]["leaver"]
     project.configure()
     assert [list(daemon.step()) for _ in range(3)] == [["leaver"], ["acme"], []]

@@ -124,7 +124,7 @@ def test_bad_inputs_are_counted_and_stay_failed_while_other_tenants_run(project,
         assert checks.keys() == {"no_source_failures", "all_documents_read", "all_rows_read"}
         assert checks["no_source_failures"].metadata["failures"].value == 2
         (row,) = rows_of(checks["all_documents_read"], "what failed")
-        assert (row["tenant"], row["source"], row["count"]) == ("acme", "docs", "1")
+        assert (row["tenant"], row["source"], row["path"]) == ("acme", "docs", "broken.pdf")
 
     (project.folder / "docs/broken.pdf").unlink()
     project.write("budgets.csv", "id,spent\n1,10\n2,20\n")

@@ -32,6 +32,7 @@ def applied(old, patch):
 def test_a_patch_turns_one_text_into_the_other(most_pairs, old, new):
     with pytest.MonkeyPatch.context() as settings:
         settings.setattr(patches, "MOST_PAIRS", most_pairs)
+        settings.setattr(patches, "MOST_LINES_FOR_DIFFLIB", 0)
         assert applied(old, unified_patch(old, new, "old", "new")) == new
 
 

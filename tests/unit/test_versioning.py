@@ -12,7 +12,7 @@ from rag_assets.pipeline.edges.names import NameFinder, spellings, words_of
 from rag_assets.pipeline.indexing.placement import place_chunks
 from rag_assets.pipeline.versioning.access import access_list
 from rag_assets.pipeline.versioning.moves import pair_moved_texts
-from rag_assets.store.queries.merge import Text
+from rag_assets.store.queries.identity import Text
 
 
 def prose(seed, words=200):
@@ -53,17 +53,26 @@ def restricted(**more):
     "written", [["staff", "hr"], "hr, staff", "staff;hr", '["hr", "staff"]', "{hr,staff}"]
 )
 def test_an_access_list_is_read_however_it_is_written(written):
-    assert access_list(restricted(), {"Readers": written}) == ["hr", "staff"]
+    assert access_list(restricted(), {"Readers": written}).principals == ["hr", "staff"]
 
 
 def test_a_record_with_no_list_gets_its_sources_and_an_empty_list_stays_empty():
-    assert access_list(restricted(), {"author": "x"}) is None
-    assert access_list(restricted(access=["staff"]), {}) == ["staff"]
-    assert access_list(restricted(access=["staff"]), {"readers": []}) == []
+    assert access_list(restricted(), {"author": "x"}).principals is None
+    assert access_list(restricted(access=["staff"]), {}).principals == ["staff"]
+    assert access_list(restricted(access=["staff"]), {"readers": []}).principals == []
+    assert access_list(restricted(access=["staff"]), {"readers": "hr, *"}).principals is None
 
 
 @pytest.mark.parametrize(
-    "values", [{"readers": None}, {"raeders": ["hr"]}, {"reader": "hr"}, {"readers": {"a": 1}}]
+    "values",
+    [
+        {"readers": None},
+        {"raeders": ["hr"]},
+        {"reader": "hr"},
+        {"readers": {"a": 1}},
+        {"readers": "[[a, b, c], [d]]"},
+        {"readers": "[" * 5000},
+    ],
 )
 def test_an_unclear_access_list_fails(values):
     with pytest.raises(InputError):

@@ -15,6 +15,7 @@ from tests.support.grants import create_role, default_grants, privileges
 from tests.support.project import FEEDBACK, administer
 
 only_release_1 = pytest.mark.parametrize("release", [1])
+only_release_2 = pytest.mark.parametrize("release", [2])
 # By the last migration of each release: the checksum of all up to it.
 RELEASED_MIGRATIONS = {
     6: "8a1512ed506bcf3ac5bca04adf3853240c743d3d4eca4c4e8945a99b12866401",
@@ -54,14 +55,43 @@ def test_an_upgraded_database_has_the_schema_of_a_new_one(upgraded, new_database
 
 
 def test_everything_reads_the_same_and_nothing_is_embedded_again(upgraded, scenario, before):
-    assert without_new_fields(before, scenario.read_everything(upgraded.kb)) == before
-    assert upgraded.kb.verify().violations == []
+    def assert_same(opened=frozenset()):
+        after = scenario.read_everything(upgraded.kb)
+        for viewer, words in after.pop("shown", {}).items():
+            assert set(words) - opened <= set(shown[viewer])
+        after |= {"feed": after["feed"][: len(before["feed"])]} if "feed" in after else {}
+        assert without_new_fields(before, after) == before
+        assert upgraded.kb.verify().violations == []
 
-    upgraded.service.texts.clear()
-    for report in upgraded.kb.sync().tenants.values():
+    shown = before.pop("shown", {})
+    assert_same()
+    for name, report in upgraded.kb.sync().tenants.items():
         assert (report.added, report.changed, report.deleted, report.failures) == (0, 0, 0, [])
-    assert upgraded.service.texts == []
-    assert without_new_fields(before, scenario.read_everything(upgraded.kb)) == before
+        # One row of that tenant was stored before its salary was hidden.
+        assert report.embedded_texts == (name == "initech")
+    # Its list, "*", was only a name in release 2.
+    assert_same(opened={"zqstar1"})
+
+
+@only_release_2
+def test_what_release_2_let_out_is_hidden_after_one_sync(upgraded, scenario, before):
+    leaked = {"zqplan1", "zqexport1", "zqrota1", "zqcase1", "zqsalary1", "zqsalary2"}
+    assert leaked <= set(before["shown"]["staff"])
+    assert "zqplan1" not in scenario.words_shown(upgraded.kb, "staff")
+    assert not upgraded.sql("SELECT FROM rag.restrictions r WHERE r::text ~ 'zqprincipal'")
+    assert "export.md: It names no access list" in str(upgraded.sync("initech").warnings)
+    for viewer, still_theirs in [("staff", set()), ("board", {"zqplan1"}), ("hr", {"zqexport1", "zqrota1"})]:
+        expected = set(before["shown"][viewer]) - leaked | still_theirs | {"zqstar1"}
+        assert set(scenario.words_shown(upgraded.kb, viewer)) == expected
+    assert "'readers'" not in str(upgraded.kb.viewed_by(["hr"]).records("initech"))
+
+
+@only_release_2
+def test_a_suppression_of_release_2_is_counted_and_can_be_lifted(upgraded):
+    upgraded.sync("initech")
+    assert upgraded.kb.status("initech").tenants["initech"].suppressions == 1
+    upgraded.kb.erase("kept-out", "initech", lift=True)
+    assert upgraded.sync("initech").added == 1
 
 
 def test_a_users_foreign_key_to_rag_chunks_is_kept(upgraded):

@@ -39,7 +39,7 @@ class Folder(FileStore):
             if "*" in self.source.path:
                 remedy = "Give the folder as `path`, and the pattern as `include`."
             raise SourceUnavailable(
-                f"{error.filename} cannot be listed: {error.strerror}. Nothing was closed. {remedy}"
+                f"{error.filename!r} cannot be listed: {error.strerror}. Nothing was closed. {remedy}"
             ) from None
 
     def checksum(self, location: str) -> str:

@@ -84,7 +84,7 @@ class Sitemap(HttpStore):
             if typed == name or name not in self._earlier or self._can_read(typed):
                 name = typed
         if self._listed_as(name) is not listed:
-            problem = f"It would be named {name}, as another address is. Add one to `exclude`."
+            problem = f"It would be named {name!r}, as another address is. Add one to `exclude`."
             return FileInfo(listed.name, 0, None, problem=problem)
         file = self._describe(name, reply)
         return file._replace(signature=listed.signature or file.signature)

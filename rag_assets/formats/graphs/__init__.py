@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 
 from rag_assets.errors import InputError
 from rag_assets.formats.faults import failing_one_file
+from rag_assets.formats.tables.columns import fold
 from rag_assets.formats.tables.files import Format, format_of, opened, unzipped
+from rag_assets.parsed import BadElement
 from rag_assets.registry import Registry
 
 if TYPE_CHECKING:
     from rag_assets.config.settings import Limits
     from rag_assets.config.sources import GraphSource
-    from rag_assets.parsed import BadElement, Edge, Node
+    from rag_assets.parsed import Edge, Json, Node
 
 FORMATS = {
     "csv": Format(1, ".csv .tsv"),
@@ -41,4 +43,14 @@ def read_graph(
         suffixes = " ".join(format.suffixes for format in FORMATS.values())
         raise InputError(f"The file is not read as a graph. Save it as one of {suffixes}.")
     with failing_one_file(), opened(path, name, limits) as (plain_path, plain_name):
-        yield from READERS.load(format)(plain_path, plain_name, source, limits)
+        for element in READERS.load(format)(plain_path, plain_name, source, limits):
+            if read := element.partial if isinstance(element, BadElement) else element:
+                _drop_nulls(read.properties, source.access_from)
+            yield element
+
+
+def _drop_nulls(properties: Json, access_key: str | None) -> None:
+    """As in a graph database, a null property is no property. But a blank access list says who may read."""
+    for name in [name for name, value in properties.items() if value is None]:
+        if not access_key or fold(name) != fold(access_key):
+            del properties[name]

@@ -71,12 +71,11 @@ class Header:
             return element
         properties: Json = element.properties
         for name, (column, parse) in self._properties.items():
-            if cell := cells[column.position].strip():
-                try:
-                    if (value := parse(cell)) is not None:
-                        properties[name] = value
-                except ValueError:
-                    return BadElement(line, element, _misfit(cell, column))
+            cell = cells[column.position].strip()
+            try:
+                properties[name] = parse(cell) if cell else None
+            except ValueError:
+                return BadElement(line, element, _misfit(cell, column))
         return element
 
     def _node(self, line: int, cells: list[str]) -> Node | BadElement:

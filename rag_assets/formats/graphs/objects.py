@@ -20,6 +20,8 @@ EXPORT_BOOKKEEPING = (
     "closed_at",
     "change_reason",
 )
+# Any other field that is null is passed on as a blank property.
+STRUCTURE = {*NAME_FIELDS, "record_type", "properties", "recorded_at"}
 SECTIONS = {"nodes": "node", "edges": "edge", "relationships": "edge"}
 
 Element = TypeVar("Element", Node, Edge)
@@ -57,7 +59,9 @@ def read_document(document: object) -> Iterator[Node | Edge | BadElement]:
 
 def read_object(given: Json, line: int, kind: str | None = None) -> Node | Edge | BadElement:
     """Fields that the model does not name are properties too."""
-    fields = {name: value for name, value in canonical(given).items() if value is not None}
+    fields = {
+        name: value for name, value in canonical(given).items() if value is not None or name not in STRUCTURE
+    }
     for name in BOOKKEEPING + (EXPORT_BOOKKEEPING if "recorded_at" in fields else ()):
         fields.pop(name, None)
     evident = "edge" if "from_id" in fields or "to_id" in fields else "node"
@@ -110,9 +114,8 @@ def _with_properties(element: Element, fields: Json) -> Element | BadElement:
     properties = fields.pop("properties", {})
     if not isinstance(properties, dict):
         return BadElement(element.line, element, "`properties` is not an object. Write names with values.")
-    element.properties.update(fields)
-    # As in a graph database, a null property is no property.
-    element.properties.update({name: value for name, value in properties.items() if value is not None})
+    given = {name: value for name, value in properties.items() if value is not None}
+    element.properties.update(properties | fields | given)
     return element
 
 

@@ -8,12 +8,13 @@ from rag_assets.config.sources import Source
 from rag_assets.pipeline.edges.base import EdgeFinder
 from rag_assets.pipeline.paging import pages
 from rag_assets.pipeline.run import Run
-from rag_assets.pipeline.versioning.merge import Merge
+from rag_assets.pipeline.versioning.merge import merge
+from rag_assets.pipeline.versioning.plan import Plan
 from rag_assets.pipeline.versioning.staging import staged_edge
-from rag_assets.store.queries import chunks, edges
-from rag_assets.store.queries import merge as steps
+from rag_assets.store.queries import apply, chunks, edges
+from rag_assets.store.queries import plan as steps
 from rag_assets.store.queries.edges import ChangedVersion
-from rag_assets.store.queries.merge import StagedRecord
+from rag_assets.store.queries.plan import StagedRecord
 
 PAGE_BYTES = 8_000_000
 BYTES_PER_VERSION = 150
@@ -52,12 +53,13 @@ def merge_edges(
     had_edges = run.source_states()[source.name].open_records.get("edge")
     if not (staged or had_edges):
         return
-    merge = Merge(run, source, ["edge"])
+    plan = Plan(run, source, ["edge"])
     # The guard has already passed the records that assert them.
-    merge.scope.guarded = False
-    merge.stage(staged, None, None, parser)
+    plan.scope.guarded = False
+    plan.stage(staged, None, None, parser)
     if had_edges:
         steps.stage_lapsed_edges(
             run.db, source=source.name, ids=list(times), times=list(times.values()), parsers=[parser]
         )
-    merge.apply(max([*times.values(), *(edge.seen_at for edge in staged if edge.seen_at)]))
+    merge(plan, max([*times.values(), *(edge.seen_at for edge in staged if edge.seen_at)]))
+    apply.pass_ends_to_edges(run.db, ids=list(times))

@@ -125,10 +125,7 @@ def _text_of(record: VersionText) -> str:
     if record.content is not None:
         return shown_text(record.content, record.body["format"])
     values = record.body.get("fields") or record.body.get("properties") or {}
-    hidden = record.body.get("hidden", ())
-    shown = (
-        value if isinstance(value, list) else [value] for name, value in values.items() if name not in hidden
-    )
+    shown = (value if isinstance(value, list) else [value] for value in values.values())
     # No name has the word that separates them, so none can span two values.
     return " _ ".join(part for parts in shown for part in parts if isinstance(part, str))
 

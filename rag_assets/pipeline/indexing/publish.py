@@ -13,7 +13,7 @@ URI_IS_TAKEN = "Another program's row in rag_documents has its source_uri. Remov
 
 
 def publish(run: Run, model: Model, ids: list[str]) -> None:
-    """A served version stays until its successor has every vector. A first version is served as it is."""
+    """A served version stays until its successor has every vector, or its own end. Any other is served as it is."""
     db, rejected = run.db, run.rejected_texts[model.model_id]
     with db.transaction():
         records = steps.inspect_for_publishing(db, ids=ids, model=model.model_id)
@@ -48,7 +48,8 @@ def publish(run: Run, model: Model, ids: list[str]) -> None:
 
 
 def _must_wait(record: RecordToPublish) -> bool:
-    return bool(record.chunks and (record.uri_is_foreign or (record.document_id and record.would_add_gap)))
+    keeps_its_place = record.document_id and record.would_add_gap and not record.has_lapsed
+    return bool(record.chunks and (record.uri_is_foreign or record.is_restricted_past or keeps_its_place))
 
 
 def _is_complete(record: RecordToPublish, rejected: dict[bytes, str]) -> bool:

@@ -27,10 +27,7 @@ class TextCutter:
         heading = (
             " ".join([*body["labels"], record.logical_id]) if record.kind == "node" else body["entity_type"]
         )
-        hidden = body.get("hidden", ())
-        return self._cut(
-            describe(heading, {name: v for name, v in values.items() if name not in hidden}), "text"
-        )
+        return self._cut(describe(heading, values), "text")
 
     def _cut(self, text: str, format: str, title: str | None = None) -> list[Chunk]:
         most, count = self._settings.max_tokens, self._count_tokens

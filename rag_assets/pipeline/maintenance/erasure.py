@@ -3,33 +3,38 @@
 from collections.abc import Collection
 from datetime import UTC, datetime
 
+from rag_assets.config.sources import Source, TableSource
 from rag_assets.errors import RagAssetsError
 from rag_assets.models import Removed
 from rag_assets.store.database import Database
-from rag_assets.store.queries import erasure, partitions
+from rag_assets.store.queries import erasure, partitions, tenants
 
 
-def erase(db: Database, logical_id: str, suppress: bool, live_sources: Collection[str] | None) -> Removed:
-    """`live_sources` would bring an open record back. It is None if the tenant's settings cannot be read."""
+def erase(db: Database, logical_id: str, suppress: bool, sources: Collection[Source] | None) -> Removed:
+    """`sources` is None if the tenant's settings cannot be read."""
+    pushed = [source for source in sources or () if source.push]
+    entity_types = {source.name: source.entity_type for source in pushed if isinstance(source, TableSource)}
+    # What was pushed is erased with its record, so only the other sources can bring one back.
+    live = {source.name for source in sources or () if not source.push}
     with db.transaction():
-        record = erasure.describe_for_erasure(db, logical_id=logical_id)
-        if record is None:
+        traces = erasure.find_traces(db, logical_id=logical_id, entity_types=entity_types)
+        if not (traces or erasure.is_still_named(db, logical_id=logical_id)):
             raise RagAssetsError(f"There is no record {logical_id!r}. Nothing was erased.")
-        is_live = live_sources is None or record.source in live_sources
         if suppress:
             erasure.leave_tombstones(db, logical_id=logical_id)
-        elif record.open and is_live:
-            raise RagAssetsError(
-                f"The source {record.source} still holds {logical_id!r}, so it would come back. Remove it "
-                "there and sync first, or pass --suppress to keep it out."
-            )
-        elif record.expired_in_source and is_live:
-            raise RagAssetsError(
-                f"{logical_id!r} has expired, but the source {record.source} may still hold it, and its history "
-                "would then come back. Pass --suppress to keep it out."
-            )
+        else:
+            _refuse_what_would_return(logical_id, [t for t in traces if sources is None or t.source in live])
         erasure.choose_record(db, logical_id=logical_id)
         return _erase_chosen(db)
+
+
+def lift(db: Database, logical_id: str) -> Removed:
+    """Ends a suppression. The next sync loads the record again, if a source still holds it."""
+    with db.transaction():
+        if not erasure.lift_tombstones(db, logical_id=logical_id):
+            raise RagAssetsError(f"{logical_id!r} is not suppressed. Nothing was changed.")
+        tenants.mark_outstanding(db)
+    return Removed(records=0, chunks=0, vectors=0)
 
 
 def prune(db: Database, before: datetime, configured_model: str) -> Removed:
@@ -57,6 +62,20 @@ def remove_tenant(db: Database) -> Removed:
     # During a backup the empty partition stays, until the next change of model.
     db.if_unlocked(partitions.drop_empty_partitions, attempts=3)
     return removed
+
+
+def _refuse_what_would_return(logical_id: str, traces: list[erasure.Trace]) -> None:
+    for trace in traces:
+        if trace.open:
+            raise RagAssetsError(
+                f"The source {trace.source} still holds {logical_id!r}, so it would come back. Remove it "
+                "there and sync first, or pass --suppress to keep it out."
+            )
+        if trace.expired_in_source:
+            raise RagAssetsError(
+                f"{logical_id!r} has expired, but the source {trace.source} may still hold it, and its history "
+                "would then come back. Pass --suppress to keep it out."
+            )
 
 
 def _erase_chosen(db: Database) -> Removed:

@@ -10,6 +10,7 @@ from rag_assets.pipeline.recipes import chunking_recipe
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.stage import Check, CheckResult, Column, Stage, Summary
 from rag_assets.store.queries import chunks, progress, verify
+from rag_assets.store.queries.chunks import VersionToChunk
 
 PAGE_BYTES = 2_000_000
 BYTES_PER_VERSION = 500
@@ -30,6 +31,9 @@ def _cut_chunks(run: Run) -> None:
     followed = {name: behind[name] for name in resumed if behind[name]}
     if not (_cut(run, afresh, None) and _cut(run, followed, min(resumed.values(), default=0))):
         return
+    if closings := _closings_in_retired_sources(run, cut):
+        with run.db.transaction():
+            Cutter(run, {version.source: "" for version in closings}).cut_page(closings)
     for name, recipe in behind.items():
         cut.save(name, end, recipe)
     cut.advance([source.name for source, _ in run.known_sources()], end)
@@ -63,6 +67,28 @@ def _behind(run: Run, cut: StageProgress) -> dict[str, str]:
     }
 
 
+def _closings_in_retired_sources(run: Run, cut: StageProgress) -> list[VersionToChunk]:
+    """A source that has left the configuration is not cut any more, but its records still expire."""
+    known = {source.name for source, _ in run.known_sources()}
+    stopped = [
+        last
+        for name, state in run.source_states().items()
+        if name not in known and (last := cut.of(name)) and last.input < state.last_change
+    ]
+    if not stopped:
+        return []
+    recipes, after = {last.source: last.recipe for last in stopped}, min(last.input for last in stopped)
+    versions = chunks.versions_to_chunk(run.db, recipes=recipes, after=after)
+    return [
+        version for version in versions if version.valid_to and version.version == version.chunked_version
+    ]
+
+
+def _is_outstanding(run: Run) -> bool:
+    cut = StageProgress(run, "chunks")
+    return bool(_behind(run, cut) or _closings_in_retired_sources(run, cut))
+
+
 def _summarize(run: Run) -> Summary:
     sources = run.known_sources()
     return Summary(
@@ -84,7 +110,7 @@ STAGE = Stage(
     inputs=("document_records", "structured_records", "graph_nodes"),
     work=_cut_chunks,
     summarize=_summarize,
-    is_outstanding=lambda run: bool(_behind(run, StageProgress(run, "chunks"))),
+    is_outstanding=_is_outstanding,
     checks=(
         Check("chunks_match_records", "The served chunks are those of the records.", _chunks_match_records),
     ),

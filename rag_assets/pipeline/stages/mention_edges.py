@@ -1,6 +1,6 @@
 """With `mentions: true`, links each record to those that its text names."""
 
-from rag_assets.pipeline.edges.mentions import PARSER, follow_mentions, forget_mentions, merge_mention_edges
+from rag_assets.pipeline.edges.mentions import RECIPE, follow_mentions, forget_mentions, merge_mention_edges
 from rag_assets.pipeline.progress import StageProgress
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.stage import Stage, Summary
@@ -15,10 +15,10 @@ def _link_mentions(run: Run) -> None:
     with run.db.transaction():
         sources.register_source(run.db, source=SOURCE, kind="mentions")
         if run.tenant.mentions:
-            follow_mentions(run, followed.resumes_at(SOURCE, PARSER))
+            follow_mentions(run, followed.resumes_at(SOURCE, RECIPE))
         else:
             merge_mention_edges(run, dict.fromkeys(forget_mentions(run), run.at))
-        followed.save(SOURCE, progress.last_change(run.db), PARSER if run.tenant.mentions else "")
+        followed.save(SOURCE, progress.last_change(run.db), RECIPE if run.tenant.mentions else "")
 
 
 def _is_outstanding(run: Run) -> bool:
@@ -26,7 +26,7 @@ def _is_outstanding(run: Run) -> bool:
     if not run.tenant.mentions:
         return bool((last := followed.of(SOURCE)) and last.recipe)
     last_change = max((state.last_change for state in run.source_states().values()), default=0)
-    return followed.is_behind(SOURCE, last_change, PARSER)
+    return followed.is_behind(SOURCE, last_change, RECIPE)
 
 
 def _summarize(run: Run) -> Summary:

@@ -9,7 +9,8 @@ from rag_assets.pipeline.indexing.publish import publish
 from rag_assets.pipeline.indexing.vectors import pages_of_ids
 from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.stage import Column, Stage, Summary
-from rag_assets.store.queries import progress, vectors
+from rag_assets.pipeline.versioning.restrictions import release_outlived_lists
+from rag_assets.store.queries import progress, restrictions, vectors
 
 
 def _take_page(run: Run, ids: list[str]) -> None:
@@ -28,11 +29,16 @@ def _publish_the_rest(run: Run) -> None:
         with closing(vectors.unpublished_records(run.db)) as records:
             for ids in pages_of_ids(records):
                 publish(run, model, ids)
+    release_outlived_lists(run, "served_chunks")
 
 
 def _start(run: Run) -> None:
     try_to_add_partition(run.db)
     replace_problems(run, "publish", None, [])
+
+
+def _is_outstanding(run: Run) -> bool:
+    return vectors.has_unpublished_records(run.db) or restrictions.has_restrictions_to_release(run.db)
 
 
 def _summarize(run: Run) -> Summary:
@@ -50,7 +56,7 @@ STAGE = Stage(
     inputs=("embeddings", "served_model"),
     work=_publish_the_rest,
     summarize=_summarize,
-    is_outstanding=lambda run: vectors.has_unpublished_records(run.db),
+    is_outstanding=_is_outstanding,
     table="rag_chunks",
     columns=(
         Column("id", "uuid", "The chunk, as `lineage` takes it"),

@@ -1,109 +1,121 @@
-"""A record's access list, from its own values and its source's settings. Whatever is unclear fails closed."""
+"""What a record's values and its source's settings say about who may see it. Whatever is unclear fails closed."""
 
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from difflib import get_close_matches
-from itertools import islice
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
 from rag_assets.config.sources import Source
 from rag_assets.errors import InputError
 from rag_assets.formats.tables.columns import fold
 from rag_assets.formats.tables.values import as_text, clean_text
 from rag_assets.parsed import Json
-from rag_assets.pipeline.progress import StageProgress
-from rag_assets.pipeline.recipes import access_recipe
-from rag_assets.pipeline.run import Run
-from rag_assets.store.queries import access_lists
 
-# How alike a key must be to `access_from` to count as a misspelling of it.
+EVERYONE = "*"
+# How exports write an empty cell.
+NULL_CELLS = {"", "null", "\\n"}
+# How alike a key must be to one that the settings name to count as a misspelling of it.
 NEAR_MISS = 0.8
-PAGE_RECORDS = 20_000
+HIDDEN_MEANWHILE = " Until then viewers are not shown it, since its access list is unknown."
 
 
-def access_list(source: Source, values: Json) -> list[str] | None:
-    """None means that the whole tenant may see the record."""
-    default = None if source.access is None else _tidied(source.access)
-    if not source.access_from:
-        return default
-    wanted, is_table = fold(source.access_from), source.kind == "table"
-    named = [value for name, value in values.items() if fold(name) == wanted]
-    if len(named) > 1:
-        raise InputError(f"It has `{source.access_from}` twice, in different letter case. Keep one.")
-    if named and (named[0] is not None and named[0] != ""):
-        return _tidied(_principals(named[0], source.access_from))
-    if named and is_table:
-        return default
-    if named:
-        raise InputError(f"Its `{source.access_from}` is blank. List who may read it, or remove the key.")
-    if is_table:
-        raise InputError(f"There is no column {source.access_from!r}. Restore it, or correct `access_from`.")
-    if near := get_close_matches(wanted, list(map(fold, values)), 1, NEAR_MISS):
-        raise InputError(
-            f"It has `{near[0]}`, which looks like a misspelling of `{source.access_from}`, so it was not "
-            f"published. Correct the key, or add `{source.access_from}` beside it."
-        )
-    return default
+class AccessList(NamedTuple):
+    """`principals` is None for everyone.
 
-
-def follow_access_settings(run: Run, source: Source, kinds: list[str], lists: StageProgress) -> None:
-    """New settings apply at once, from the stored values: also to closed records, and if the source is down."""
-    last, recipe = lists.of(source.name), access_recipe(source)
-    if recipe == (last.recipe if last else ""):
-        return
-    with run.db.transaction():
-        records = access_lists.values_of_latest_versions(
-            run.db, source=source.name, kinds=kinds, with_values=bool(source.access_from)
-        )
-        while page := list(islice(records, PAGE_RECORDS)):
-            found = {record.logical_id: _list_or_nobody(source, record.values) for record in page}
-            access_lists.replace_access_lists(run.db, lists=found)
-        _follow_in_waiting_changes(run, source)
-        lists.save(source.name, 0, recipe)
-
-
-def list_after_failure(source: Source, values: Json | None) -> list[str] | None:
-    """For an entry that did not load. An empty list hides its record only if that was open to all.
-
-    With no `values`, or with transforms that might have changed them, the list is unknown.
+    The list is the `record`'s own, that of its whole `source`, or a `default` for records that never named one. In
+    `doubt` it could not be read. With no origin nothing was written, and the record keeps any list that it has.
     """
-    if values is None:
-        return [] if source.access_from else None
-    found = _list_or_nobody(source, values)
-    return [] if found and getattr(source, "transforms", None) else found
+
+    principals: list[str] | None = None
+    list_origin: Literal["record", "source", "default", "doubt"] | None = None
 
 
-def _follow_in_waiting_changes(run: Run, source: Source) -> None:
-    """A waiting change has its record's latest list."""
-    changes = access_lists.values_of_waiting_changes(run.db, source=source.name)
-    while page := [
-        (change, _list_or_nobody(source, change.values)) for change in islice(changes, PAGE_RECORDS)
-    ]:
-        by_key = {f"{change.kind}:{change.natural_key}": found for change, found in page}
-        access_lists.replace_lists_of_waiting_changes(run.db, source=source.name, lists=by_key)
-        by_id = {change.logical_id: found for change, found in page if change.logical_id}
-        access_lists.replace_access_lists(run.db, lists=by_id)
+UNWRITTEN = AccessList()
+UNKNOWN = AccessList([], "doubt")
 
 
-def _list_or_nobody(source: Source, values: Json) -> list[str] | None:
+class NoSuchColumn(InputError):
+    """A row lacks the column of its list."""
+
+
+def access_list(source: Source, values: Json) -> AccessList:
+    key = source.access_from
+    if not key:
+        return UNWRITTEN if source.access is None else AccessList(_tidied(source.access), "source")
+    named = [values[name] for name in names_among(tuple(values), (key,))]
+    if len(named) > 1:
+        raise InputError(f"It has `{key}` twice, in different letter case. Keep one.")
+    if named and not _is_blank(named[0]):
+        return AccessList(_tidied(_principals(named[0], key)), "record")
+    if named and source.kind == "documents":
+        raise InputError(f'Its `{key}` is blank. List who may read it, or write ["*"] for everyone.')
+    if named:
+        return AccessList(_tidied(source.access or []), "record")
+    if source.kind == "table":
+        raise NoSuchColumn(f"There is no column {key!r}. Restore it, or correct `access_from`.")
+    if near := near_misses(key, values):
+        raise misspelling(near[0], key)
+    return UNWRITTEN if source.access is None else AccessList(_tidied(source.access), "default")
+
+
+def list_after_failure(source: Source, values: Json | None) -> AccessList:
+    """For an entry that did not load. The list is unknown with no `values`, or if a transform might change it."""
+    if values is None and source.access_from:
+        return UNKNOWN
     try:
-        return access_list(source, values)
+        found = access_list(source, values or {})
+    except NoSuchColumn:
+        return UNWRITTEN
     except InputError:
-        return []
+        return UNKNOWN
+    may_differ = found.principals and found.list_origin == "record" and getattr(source, "transforms", None)
+    return UNKNOWN if may_differ else found
+
+
+def hidden_keys(source: Source) -> tuple[str, ...]:
+    """No viewer gets these values. So they are not searchable, and changing a list embeds nothing."""
+    return tuple(filter(None, [source.access_from, *getattr(source, "hidden_columns", ())]))
+
+
+@lru_cache(maxsize=1024)
+def names_among(names: tuple[str, ...], wanted: tuple[str, ...]) -> list[str]:
+    """Those of `names` that are one of `wanted`, in any letter case."""
+    folded = set(map(fold, wanted))
+    return sorted(name for name in names if fold(name) in folded)
+
+
+def near_misses(key: str, names: Iterable[str]) -> list[str]:
+    spellings = {fold(name): name for name in names}
+    return [spellings[near] for near in get_close_matches(fold(key), spellings, cutoff=NEAR_MISS)]
+
+
+def misspelling(found: str, key: str) -> InputError:
+    return InputError(
+        f"It has `{found}`, which looks like a misspelling of `{key}`, so it was not published. "
+        f"Correct the key, or add `{key}` beside it."
+    )
+
+
+def _is_blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and value.strip().casefold() in NULL_CELLS)
 
 
 def _principals(value: object, key: str) -> list[str]:
     if isinstance(value, str) and value.lstrip().startswith("["):
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             value = json.loads(value)
-    if isinstance(value, str):
-        # Also as YAML and Postgres write a list in one cell: [hr, staff] and {hr,staff}.
-        return [part.strip().strip("\"'") for part in re.split(r"[,;|\n]", value.strip().strip("[]{}"))]
-    parts = value if isinstance(value, list) else [value]
-    if any(type(part) not in (str, int) for part in parts):
+    # Also as YAML and Postgres write a list in one cell: [hr, staff] and {hr,staff}.
+    if isinstance(value, str) and (flat := re.fullmatch(r"[\[{]?([^\[\]{}]*)[\]}]?", value.strip())):
+        return [part.strip().strip("\"'") for part in re.split(r"[,;|\n]", flat[1])]
+    parts = [value] if type(value) is int else value
+    if not isinstance(parts, list) or any(type(part) not in (str, int) for part in parts):
         raise InputError(f"Its `{key}` is not a list of names, like [hr, staff].")
     return list(map(as_text, parts))
 
 
-def _tidied(principals: list[str]) -> list[str]:
-    return sorted({clean_text(principal).strip() for principal in principals} - {""})
+def _tidied(principals: list[str]) -> list[str] | None:
+    names = {clean_text(principal).strip() for principal in principals} - {""}
+    return None if EVERYONE in names else sorted(names)

@@ -8,13 +8,15 @@ from rag_assets.config.sources import DocumentSource
 from rag_assets.connectors.base import Item
 from rag_assets.digests import canonical_json, digest
 from rag_assets.errors import InputError, SourceUnavailable
-from rag_assets.parsed import ParsedDocument
-from rag_assets.pipeline.versioning.access import list_after_failure
+from rag_assets.parsed import Json, Note, ParsedDocument
+from rag_assets.pipeline.failures import failing_alone
+from rag_assets.pipeline.versioning.access import HIDDEN_MEANWHILE, UNKNOWN, list_after_failure
 from rag_assets.pipeline.versioning.loading import Reading
-from rag_assets.pipeline.versioning.staging import LONGEST_ID, short_id
-from rag_assets.pipeline.versioning.terms import Terms, UnreadableTerms, has_terms, read_terms
+from rag_assets.pipeline.versioning.merge import merge
+from rag_assets.pipeline.versioning.staging import LONGEST_ID, marking_hidden, short_id
+from rag_assets.pipeline.versioning.terms import read_terms
 from rag_assets.pipeline.versioning.transforms import Transforms
-from rag_assets.store.queries import items, merge
+from rag_assets.store.queries import items, plan
 from rag_assets.store.queries.items import ParsedRow
 
 # The most parsing that a kill can lose, and the most text that is held in memory.
@@ -37,11 +39,11 @@ def read_documents(reading: Reading) -> None:
 
 def _merge(reading: Reading, pending: list[Item]) -> None:
     db, name, findings = reading.run.db, reading.source.name, reading.findings
-    documents = reading.start_merge()
+    documents = reading.start_plan()
     documents.scope.paths += [item.path for item in pending]
     documents.staged = len(pending)
     findings.freed_ids = items.note_parsed_documents(db, source=name)
-    merge.stage_parsed_documents(db, source=name)
+    plan.stage_parsed_documents(db, source=name)
     for parsed in items.take_parsing_problems(db, source=name):
         if parsed.problem:
             findings.fail(parsed.path, parsed.problem)
@@ -49,7 +51,7 @@ def _merge(reading: Reading, pending: list[Item]) -> None:
             findings.retry(parsed.path)
         for warning in parsed.warnings:
             findings.fail(parsed.path, warning, warn=True)
-    documents.apply(reading.run.at)
+    merge(documents, reading.run.at)
     reading.finish(documents.scope.paths)
 
 
@@ -77,33 +79,35 @@ class _Parser:
                 batch, characters, started = [], 0, time.monotonic()
 
     def _parse(self, item: Item) -> ParsedRow:
-        row = ParsedRow(self._run.tenant.id, self._source.name, item.path, item.checksum)
+        source = self._source
+        row = ParsedRow(self._run.tenant.id, source.name, item.path, item.checksum)
+        # What is known of its front matter, should it fail.
+        values: Json | None = None
         try:
-            if item.unreadable:
-                raise InputError(item.unreadable)
-            with self._connector.read(item, {}) as content:
-                document = next(iter(content.entries), None)
+            with failing_alone():
+                if item.unreadable:
+                    raise InputError(item.unreadable)
+                with self._connector.read(item, {}) as content:
+                    document = next(iter(content.entries), None)
+                row = row._replace(source_checksum=content.checksum)
+                if isinstance(document, Note):
+                    return row._replace(warnings=[document.text])
+                if not isinstance(document, ParsedDocument):
+                    return row
+                row = row._replace(wanted_id=_wanted_id(item.path, document))
+                values = None if document.unreadable_front_matter else source.metadata | document.metadata
+                if self._transforms:
+                    document = self._transforms.document(item.path, document, self._connector.document_reader)
+                return self._filled(row, document) if document else row
         except (InputError, SourceUnavailable) as error:
-            return row._replace(problem=str(error), may_pass=isinstance(error, SourceUnavailable))
-        row = row._replace(source_checksum=content.checksum)
-        return self._transformed(row, document) if isinstance(document, ParsedDocument) else row
-
-    def _transformed(self, row: ParsedRow, document: ParsedDocument) -> ParsedRow:
-        try:
-            kept = (
-                self._transforms.document(row.path, document, self._connector.document_reader)
-                if self._transforms
-                else document
-            )
-            return self._filled(row, kept) if kept else row
-        except UnreadableTerms as error:
-            return row._replace(problem=str(error), principals=error.principals)
-        except (InputError, SourceUnavailable) as error:
-            values = None if document.unreadable_front_matter else self._source.metadata | document.metadata
+            kept = list_after_failure(source, values)
             return row._replace(
-                problem=str(error),
+                problem=str(error) + HIDDEN_MEANWHILE * (kept == UNKNOWN),
                 may_pass=isinstance(error, SourceUnavailable),
-                principals=list_after_failure(self._source, values),
+                # A list that it names is remembered under this id, even if there is no record yet.
+                wanted_id=row.wanted_id if kept.list_origin == "record" else None,
+                principals=kept.principals,
+                list_origin=kept.list_origin,
             )
 
     def _filled(self, row: ParsedRow, document: ParsedDocument) -> ParsedRow:
@@ -112,31 +116,30 @@ class _Parser:
         if document.unreadable_front_matter and (
             key := source.access_from or source.valid_from or source.valid_to
         ):
-            raise UnreadableTerms(
+            raise InputError(
                 f"Its front matter cannot be read, so its `{key}` is unknown and it was not published. "
-                "Correct the front matter.",
-                [] if source.access_from else None,
+                "Correct the front matter."
             )
-        terms = read_terms(source, metadata) if has_terms(source) else Terms()
+        terms = read_terms(source, metadata)
         if document.id and len(document.id) > LONGEST_ID:
             raise InputError(f"Its `id` is longer than {LONGEST_ID} characters. Shorten it.")
-        body = canonical_json(
-            {
-                "title": document.title,
-                "format": document.format,
-                "tags": sorted({*source.tags, *document.tags}),
-                "metadata": metadata,
-                "links": document.links,
-            }
-        )
+        body = {
+            "title": document.title,
+            "format": document.format,
+            "tags": sorted({*source.tags, *document.tags}),
+            "metadata": metadata,
+            "links": document.links,
+        }
         return row._replace(
             warnings=list(document.warnings),
-            wanted_id=document.id or short_id(row.path.removesuffix(PurePosixPath(row.path).suffix)),
+            wanted_id=_wanted_id(row.path, document),
             explicit_id=bool(document.id),
-            checksum=digest(body, document.content),
-            principals=terms.principals,
-            dated_from=terms.dated_from,
-            expires_at=terms.expires_at,
-            body=body,
+            checksum=digest(canonical_json(body), document.content),
+            body=canonical_json(body | marking_hidden(source, metadata)),
             content=document.content,
+            **terms._asdict(),
         )
+
+
+def _wanted_id(path: str, document: ParsedDocument) -> str:
+    return short_id(document.id or path.removesuffix(PurePosixPath(path).suffix))

@@ -5,11 +5,14 @@ from copy import deepcopy
 
 from rag_assets.connectors.base import Content, Item
 from rag_assets.errors import InputError, SourceUnavailable
+from rag_assets.pipeline.failures import failing_alone
+from rag_assets.pipeline.versioning.access import HIDDEN_MEANWHILE
 from rag_assets.pipeline.versioning.loading import Reading
-from rag_assets.pipeline.versioning.merge import Merge
+from rag_assets.pipeline.versioning.merge import merge
+from rag_assets.pipeline.versioning.plan import Plan
 from rag_assets.store.queries import items, sources
-from rag_assets.store.queries import merge as steps
-from rag_assets.store.queries.merge import StagedRecord
+from rag_assets.store.queries import plan as steps
+from rag_assets.store.queries.plan import StagedRecord
 
 Stager = Callable[[Content], Iterable[StagedRecord]]
 
@@ -18,26 +21,26 @@ def merge_items(reading: Reading, staged_records: Stager) -> None:
     """In one transaction, so no reader sees half a table or half a graph. Only changed items are read."""
     run, name = reading.run, reading.source.name
     with run.db.transaction():
-        merge = reading.start_merge()
-        reader = _ItemReader(reading, merge, staged_records)
+        plan = reading.start_plan()
+        reader = _ItemReader(reading, plan, staged_records)
         reader.read_all(items.pending_items(run.db, source=name))
-        if merge.scope.paths and not merge.scope.whole_source:
-            others = set(merge.other_files_with_staged_keys()) - {*merge.scope.broken}
+        if plan.scope.paths and not plan.scope.whole_source:
+            others = set(plan.other_files_with_staged_keys()) - {*plan.scope.broken}
             if others:
                 items.reopen_items(run.db, source=name, paths=list(others))
                 reader.read_all(items.known_items(run.db, source=name, paths=sorted(others)))
         if not reader.read_every_row:
             steps.forget_failures_of_staged_keys(run.db, source=name)
-        merge.apply(run.at)
+        merge(plan, run.at)
         sources.save_column_types(run.db, source=name, column_types=reader.column_types)
-        everything = merge.scope.whole_source
-        reading.finish(None if everything else [*merge.scope.paths, *merge.scope.broken])
+        everything = plan.scope.whole_source
+        reading.finish(None if everything else [*plan.scope.paths, *plan.scope.broken])
 
 
 class _ItemReader:
-    def __init__(self, reading: Reading, merge: Merge, staged_records: Stager) -> None:
+    def __init__(self, reading: Reading, plan: Plan, staged_records: Stager) -> None:
         self._reading = reading
-        self._merge = merge
+        self._plan = plan
         self._staged_records = staged_records
         self.column_types = reading.state.column_types
         self.read_every_row = True
@@ -49,7 +52,7 @@ class _ItemReader:
 
     def _read(self, item: Item) -> None:
         run, source, findings = self._reading.run, self._reading.source, self._reading.findings
-        scope = self._merge.scope
+        scope = self._plan.scope
         # Nothing is learnt from an item that fails midway.
         column_types = deepcopy(self.column_types)
         content = None
@@ -57,13 +60,17 @@ class _ItemReader:
         try:
             if item.unreadable:
                 raise InputError(item.unreadable)
-            with run.db.transaction(), run.connector(source).read(item, column_types) as content:
+            with (
+                failing_alone(),
+                run.db.transaction(),
+                run.connector(source).read(item, column_types) as content,
+            ):
                 path = content.source_path
-                self._merge.stage(self._staged_records(content), path, path and item.checksum, item.parser)
+                self._plan.stage(self._staged_records(content), path, path and item.checksum, item.parser)
         except (InputError, SourceUnavailable) as error:
             if not (item.location or (content and content.source_path)):
                 raise  # It is not one file of several, but all that the source has.
-            findings.fail(item.path, str(error))
+            findings.fail(item.path, str(error) + HIDDEN_MEANWHILE * bool(source.access_from))
             scope.broken.append(item.path)
             (findings.retry if isinstance(error, SourceUnavailable) else findings.unfinished.add)(item.path)
             return

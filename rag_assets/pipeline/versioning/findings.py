@@ -6,7 +6,11 @@ from hashlib import sha256
 
 from rag_assets.pipeline.failures import Problem
 from rag_assets.store.notices import MOST_FAILURES
-from rag_assets.store.queries.merge import Duplicate, EarlyDate, IdClash, Spared
+from rag_assets.store.queries.apply import EarlyDate
+from rag_assets.store.queries.identity import IdClash
+from rag_assets.store.queries.judge import Spared
+from rag_assets.store.queries.plan import Duplicate
+from rag_assets.store.queries.restrictions import KeptList
 
 
 class Findings:
@@ -63,10 +67,6 @@ class Findings:
         for clash in clashes:
             holder = "/".join(filter(None, [clash.source, clash.source_path]))
             reason = f"The id {clash.wanted_id!r} clashes with one in {holder}. Change one."
-            if clash.guarded:
-                reason += (
-                    " To continue that restricted record here, first give this one the same access list."
-                )
             self.fail(clash.path, reason, clash.line)
             self.unfinished.add(clash.path or self.sole_item)
             self.has_clashes = True
@@ -87,6 +87,14 @@ class Findings:
                 "So the change counts from when it was seen."
             )
             self.fail(path, reason, line, warn=True)
+
+    def note_kept_lists(self, entries: Iterable[KeptList], key: str | None) -> None:
+        remedy = f'`{key}: ["*"]` in it' if key else '`access: ["*"]` on its source'
+        reason = (
+            f"It names no access list, so it keeps the one that it had. To open it to all, write {remedy}."
+        )
+        for path, line, natural_key in entries:
+            self.fail(path, reason, line, natural_key, warn=True)
 
     def note_spared(self, spared: Collection[Spared], broken: list[str]) -> None:
         self.unfinished.update(filter(None, (file.path for file in spared)))

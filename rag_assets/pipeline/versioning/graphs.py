@@ -6,14 +6,20 @@ from functools import partial
 from rag_assets.config.sources import Source
 from rag_assets.connectors.base import Content
 from rag_assets.errors import InputError
-from rag_assets.formats.tables.columns import fold
-from rag_assets.parsed import BadElement, Edge, Json, Node
+from rag_assets.parsed import BadElement, Edge, Json, Node, Note
 from rag_assets.pipeline.versioning.access import list_after_failure
 from rag_assets.pipeline.versioning.entries import merge_items
 from rag_assets.pipeline.versioning.loading import Reading
-from rag_assets.pipeline.versioning.staging import LONGEST_ID, as_jsonb, element_key, labelling, staged_edge
-from rag_assets.pipeline.versioning.terms import UnreadableTerms, has_terms, read_terms
-from rag_assets.store.queries.merge import StagedRecord
+from rag_assets.pipeline.versioning.staging import (
+    LONGEST_ID,
+    as_jsonb,
+    element_key,
+    labelling,
+    marking_hidden,
+    staged_edge,
+)
+from rag_assets.pipeline.versioning.terms import has_terms, read_terms
+from rag_assets.store.queries.plan import StagedRecord
 
 
 def read_graph_files(reading: Reading) -> None:
@@ -28,38 +34,33 @@ def _staged_elements(reading: Reading, content: Content) -> Iterator[StagedRecor
             fail(element.reason, element.line)
             if element.partial:
                 # Its list may be in the part that could not be read.
-                principals = list_after_failure(source, element.partial.properties or None)
-                yield _kept(element.partial)._replace(principals=principals)
+                yield _kept(source, element.partial, None)
+        elif isinstance(element, Note):
+            fail(element.text, element.line, warn=True)
         elif isinstance(element, Node | Edge):
             try:
-                staged = _staged(source, element, labels)
+                staged = _staged(element, labels | marking_hidden(source, element.properties))
                 yield (
                     staged._replace(**read_terms(source, element.properties)._asdict())
                     if with_terms
                     else staged
                 )
-            except UnreadableTerms as error:
-                fail(str(error), element.line)
-                yield _kept(element)._replace(principals=error.principals)
             except InputError as error:
                 fail(str(error), element.line)
+                yield _kept(source, element, element.properties)
 
 
-def _staged(source: Source, element: Node | Edge, labels: Json) -> StagedRecord:
+def _staged(element: Node | Edge, labels: Json) -> StagedRecord:
     ends = [element.from_id, element.to_id] if isinstance(element, Edge) else []
     if max(map(len, [element.id or "", *ends])) > LONGEST_ID:
         raise InputError(f"An id is longer than {LONGEST_ID} characters. Shorten it.")
     if isinstance(element, Edge):
         return staged_edge(element, labels)
     body = {"labels": element.labels, "properties": element.properties, **labels}
-    # The access list is kept out of the text, so that changing it embeds nothing.
-    if source.access_from and (
-        keys := [key for key in element.properties if fold(key) == fold(source.access_from)]
-    ):
-        body["hidden"] = keys
     return StagedRecord("node", element.id, element.id, True, as_jsonb(body), element.line)
 
 
-def _kept(element: Node | Edge) -> StagedRecord:
+def _kept(source: Source, element: Node | Edge, values: Json | None) -> StagedRecord:
     """Keeps a record open when its entry cannot be read."""
-    return StagedRecord("node" if isinstance(element, Node) else "edge", element_key(element))
+    kept = StagedRecord("node" if isinstance(element, Node) else "edge", element_key(element))
+    return kept._replace(**list_after_failure(source, values)._asdict())

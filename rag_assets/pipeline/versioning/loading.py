@@ -1,22 +1,30 @@
 """What the three stages of records share: which sources to read, and what to save once one is merged."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from rag_assets.config.sources import Source
+from rag_assets.errors import InputError
 from rag_assets.pipeline.checks import no_failures
-from rag_assets.pipeline.failures import SOURCE_ERRORS, failures_of, record_outage, replace_problems
+from rag_assets.pipeline.failures import (
+    SOURCE_ERRORS,
+    failing_alone,
+    failures_of,
+    record_outage,
+    replace_problems,
+)
 from rag_assets.pipeline.progress import StageProgress
 from rag_assets.pipeline.recipes import reading_recipe, scanning_recipe
-from rag_assets.pipeline.run import ROWS_SHOWN, Run
+from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.stage import CheckResult, Column, Summary
-from rag_assets.pipeline.versioning.access import follow_access_settings
+from rag_assets.pipeline.versioning.access import HIDDEN_MEANWHILE
+from rag_assets.pipeline.versioning.access_settings import follow_access_settings
+from rag_assets.pipeline.versioning.apply import STAGE_OF
 from rag_assets.pipeline.versioning.findings import Findings
-from rag_assets.pipeline.versioning.merge import STAGE_OF, Merge, count_changes
+from rag_assets.pipeline.versioning.merge import close_expired, merge
+from rag_assets.pipeline.versioning.plan import Plan
+from rag_assets.pipeline.versioning.restrictions import hide_unread
 from rag_assets.store.queries import items, progress, sources
-from rag_assets.store.queries import merge as steps
-from rag_assets.store.queries.merge import Outcome
 from rag_assets.store.queries.progress import Status
 from rag_assets.store.queries.sources import SourceState
 
@@ -43,20 +51,21 @@ class Reading:
     kinds: list[str]
     findings: Findings
 
-    def start_merge(self) -> Merge:
-        """Inside a transaction. The caller adds the paths that it has read to the merge's scope."""
+    def start_plan(self) -> Plan:
+        """Inside a transaction. The caller adds the paths that it has read to the plan's scope."""
         db, name = self.run.db, self.source.name
-        merge = Merge(self.run, self.source, self.kinds, self.findings)
+        plan = Plan(self.run, self.source, self.kinds, self.findings)
         gone = items.gone_items(db, source=name)
-        merge.scope.paths += [item.path for item in gone]
-        merge.scope.deleted += [item.path for item in gone if item.deleted_by_name]
-        merge.scope.whole_source = items.all_items_are_pending(db, source=name)
-        return merge
+        plan.scope.paths += [item.path for item in gone]
+        plan.scope.deleted += [item.path for item in gone if item.deleted_by_name]
+        plan.scope.whole_source = items.all_items_are_pending(db, source=name)
+        return plan
 
     def finish(self, paths: list[str] | None) -> None:
         """In the merge's transaction. The stored failures of `paths`, or of all, give way to the new ones."""
         run, name, findings = self.run, self.source.name, self.findings
-        _expire(run, self.source)
+        if self.source.valid_to:
+            close_expired(run, name)
         unfinished = list(findings.unfinished)
         if findings.deletion_refused:
             unfinished = [item.path for item in items.pending_items(run.db, source=name)]
@@ -85,13 +94,16 @@ class RecordLoader:
     read: Callable[[Reading], None]
 
     def load(self, run: Run) -> None:
-        if not any(source.kind == self.source_kind for source in run.tenant.sources):
-            return
-        lists, due = StageProgress(run, "access_lists"), sources.sources_with_due_changes(run.db, at=run.at)
-        for source, _ in run.known_sources(self.source_kind):
-            follow_access_settings(run, source, self.kinds, lists)
-            if source.name in due:
-                self._apply_due_changes(run, source)
+        known = {source.name: source for source, _ in run.known_sources(self.source_kind)}
+        lists = StageProgress(run, "access_lists")
+        for source in known.values():
+            follow_access_settings(run, source, self.kinds, self._stage, lists)
+        for name in sources.sources_with_due_changes(run.db, configured=list(known), at=run.at):
+            if name in known:
+                self._apply_due_changes(run, known[name])
+            elif run.source_states()[name].kind == self.source_kind:
+                with run.db.transaction():
+                    close_expired(run, name, retired=True)
         readings = StageProgress(run, self._stage)
         for source, state in self._unread(run):
             last, recipe = readings.of(source.name), reading_recipe(run, source)
@@ -100,9 +112,10 @@ class RecordLoader:
                     items.reopen_all_items(run.db, source=source.name)
                     readings.save(source.name, state.revision, recipe, "unfinished")
             try:
-                self.read(Reading(run, source, state, self.kinds, Findings(source.name)))
+                with failing_alone():
+                    self.read(Reading(run, source, state, self.kinds, Findings(source.name)))
             except SOURCE_ERRORS as error:
-                record_outage(run, source.name, str(error))
+                self._fail(run, source, error)
 
     def is_outstanding(self, run: Run) -> bool:
         return bool(self._unread(run))
@@ -138,19 +151,19 @@ class RecordLoader:
             and readings.is_behind(source.name, state.revision, reading_recipe(run, source))
         ]
 
+    def _fail(self, run: Run, source: Source, error: Exception) -> None:
+        is_unread = bool(source.access_from) and isinstance(error, InputError)
+        with run.db.transaction():
+            if is_unread:
+                hide_unread(run, source, self.kinds, self._stage, None)
+                items.reopen_all_items(run.db, source=source.name)
+            record_outage(run, source.name, str(error) + HIDDEN_MEANWHILE * is_unread)
+
     def _apply_due_changes(self, run: Run, source: Source) -> None:
         """They were read earlier, so the source need not be reachable."""
         with run.db.transaction():
-            _expire(run, source)
-            merge = Merge(run, source, self.kinds)
-            merge.staged = steps.stage_due_changes(run.db, source=source.name, at=run.at)
-            merge.scope.guarded = False
-            merge.apply(run.at)
-            _expire(run, source)
-
-
-def _expire(run: Run, source: Source) -> None:
-    if expired := steps.expire_records(run.db, source=source.name, at=run.at):
-        by_kind = Counter(record.kind for record in expired)
-        outcome = [Outcome(kind, "expired", records) for kind, records in by_kind.items()]
-        count_changes(run, source.name, outcome, expired[:ROWS_SHOWN])
+            close_expired(run, source.name)
+            plan = Plan(run, source, self.kinds)
+            plan.stage_due_changes()
+            merge(plan, run.at)
+            close_expired(run, source.name)

@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
-from rag_assets.store.queries.merge import Text
+from rag_assets.store.queries.identity import Text
 
 # Scripts that put no space between words are taken a character at a time.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"

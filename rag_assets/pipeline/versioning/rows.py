@@ -2,26 +2,25 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from hashlib import sha256
 
 from rag_assets.config.sources import TableSource
 from rag_assets.connectors.base import Content
 from rag_assets.errors import InputError
-from rag_assets.formats.tables.columns import fold
+from rag_assets.formats.tables.columns import PLACEHOLDER, fold
 from rag_assets.formats.tables.values import as_text
-from rag_assets.parsed import BadRow, Deletion, Json, Row, natural_key
-from rag_assets.pipeline.templates import PLACEHOLDER, value_of
-from rag_assets.pipeline.versioning.access import list_after_failure
+from rag_assets.parsed import BadRow, Deletion, Json, Note, Row, natural_key
+from rag_assets.pipeline.templates import value_of
+from rag_assets.pipeline.versioning.access import NULL_CELLS, hidden_keys, list_after_failure, names_among
 from rag_assets.pipeline.versioning.entries import merge_items
 from rag_assets.pipeline.versioning.loading import Reading
-from rag_assets.pipeline.versioning.staging import as_jsonb, labelling, short_id
-from rag_assets.pipeline.versioning.terms import UnreadableTerms, has_terms, read_terms
+from rag_assets.pipeline.versioning.staging import as_jsonb, labelling, marking_hidden, short_id
+from rag_assets.pipeline.versioning.terms import has_terms, read_terms
 from rag_assets.pipeline.versioning.transforms import Transforms
-from rag_assets.store.queries.merge import Gone, StagedRecord
+from rag_assets.store.queries.plan import Gone, StagedRecord
 
 KIND = "structured"
-NOT_DELETED = {"", "0", "f", "false", "n", "no"}
+NOT_DELETED = {"0", "f", "false", "n", "no", *NULL_CELLS}
 QUOTED = re.compile(r"""(?<!\w)(?:'.*'|".*")""")
 
 
@@ -36,12 +35,17 @@ class _RowStager:
         self._findings = reading.findings
         self._transforms = Transforms(source, reading.run.deployment.folder)
         self._constant = {"entity_type": source.entity_type, **labelling(source)}
-        # An access list is kept out of the text too, so that changing it embeds nothing.
-        self._hidden = frozenset(map(fold, filter(None, [*source.hidden_columns, source.access_from])))
-        self._is_plain = not (self._transforms or self._hidden or source.deleted_column or has_terms(source))
-        self._needed = PLACEHOLDER.findall(" ".join([source.template or "", *(e.to for e in source.edges)]))
-        named = [source.valid_from, source.valid_to, source.deleted_column, *source.hidden_columns]
-        self._expected = list(filter(None, named))
+        self._hides = bool(hidden_keys(source))
+        self._is_plain = not (self._transforms or self._hides or source.deleted_column or has_terms(source))
+        self._needed = {
+            **dict.fromkeys(PLACEHOLDER.findall(source.template or ""), "template"),
+            **dict.fromkeys(PLACEHOLDER.findall(" ".join(edge.to for edge in source.edges)), "edges"),
+            **dict.fromkeys(source.hidden_columns, "hidden_columns"),
+        }
+        # Each pushed row has only the columns that it needs.
+        for setting in () if source.push else ("valid_from", "valid_to", "deleted_column"):
+            if column := getattr(source, setting):
+                self._needed[column] = setting
         # The columns that the settings name, and that no row of the present item has had yet.
         self._unseen: set[str] = set()
         self._saw_values = False
@@ -49,7 +53,7 @@ class _RowStager:
     def staged_records(self, content: Content) -> Iterator[StagedRecord]:
         path, prefix = content.source_path, f"{self._source.entity_type}_"
         self._saw_values = False
-        self._unseen = set(map(fold, [*self._needed, *self._expected]))
+        self._unseen = set(map(fold, self._needed))
         for row in content.entries:
             if isinstance(row, Row):
                 if self._is_plain and not (self._unseen or row.shown):
@@ -62,11 +66,13 @@ class _RowStager:
                 yield from self._without_body(row.key, "deleted" if row.by_name else "missing")
             elif isinstance(row, BadRow):
                 self._fail(path, row, row.reason)
-                yield from (
-                    self._kept(row.key, list_after_failure(self._source, row.fields)) if row.key else ()
-                )
-        if self._saw_values and content.complete:
-            self._check_columns(path)
+                yield from self._kept(row.key, row.fields) if row.key else ()
+            elif isinstance(row, Note):
+                self._findings.fail(path, row.text, row.line, warn=True)
+        # Rows without such a column would lose their text, edges or dates, or show what it hid under a new name.
+        absent = [name for name in self._needed if fold(name) in self._unseen]
+        if absent and self._saw_values and (content.complete or not self._source.push):
+            raise _no_column(absent[0], self._needed[absent[0]])
 
     def _with_care(self, row: Row, path: str | None) -> Iterator[StagedRecord]:
         source = self._source
@@ -82,16 +88,13 @@ class _RowStager:
                 return
             self._saw_values = True
             if self._unseen:
-                self._unseen.difference_update(map(fold, fields))
+                self._unseen.difference_update(map(fold, [*fields, *row.fields]))
+            if source.push:
+                self._require_hidden_columns(row.fields | fields)
             terms = read_terms(source, fields)
         except InputError as error:
             self._findings.fail(path, str(error), row.line, natural_key(row.key))
-            yield from self._kept(
-                row.key,
-                error.principals
-                if isinstance(error, UnreadableTerms)
-                else list_after_failure(source, row.fields),
-            )
+            yield from self._kept(row.key, row.fields)
             return
         key, stored_key = row.key, natural_key(row.key)
         if self._transforms and (key := self._key_after_transforms(row, fields)) != row.key:
@@ -111,8 +114,8 @@ class _RowStager:
 
     def _body(self, row: Row, fields: Json) -> Json:
         body: Json = {"fields": fields, **self._constant}
-        if self._hidden and (hidden := _hidden_among(tuple(fields), self._hidden)):
-            body["hidden"] = hidden
+        if self._hides:
+            body |= marking_hidden(self._source, fields)
         if row.shown and self._source.embed:
             unchanged = {
                 name: text for name, text in row.shown.items() if fields.get(name) == row.fields[name]
@@ -125,29 +128,23 @@ class _RowStager:
         if self._transforms:
             yield StagedRecord(KIND, _hashed(natural_key(key)), gone=gone)
 
-    def _kept(self, key: tuple[str, ...], principals: list[str] | None) -> Iterator[StagedRecord]:
-        return (staged._replace(principals=principals) for staged in self._without_body(key))
+    def _kept(self, key: tuple[str, ...], fields: Json | None) -> Iterator[StagedRecord]:
+        kept = list_after_failure(self._source, fields)._asdict()
+        return (staged._replace(**kept) for staged in self._without_body(key))
 
     def _fail(self, path: str | None, row: BadRow, reason: str) -> None:
         # The cell has not been through the transforms, so it may hold what they would redact.
         reason = QUOTED.sub("a value", reason) if self._transforms and row.key else reason
         self._findings.fail(path, reason, row.line, (row.key and natural_key(row.key)) or None)
 
-    def _check_columns(self, path: str | None) -> None:
-        # Loading such rows would close their edges and empty their text.
-        if absent := [name for name in self._needed if fold(name) in self._unseen]:
-            raise InputError(
-                f"There is no column {min(absent)!r}. Restore it, or correct `template` or `edges`."
-            )
-        for name in self._expected:
-            if fold(name) in self._unseen:
-                reason = f"There is no column {name!r}, which the source's settings name. Check its spelling."
-                self._findings.fail(path, reason, warn=True)
+    def _require_hidden_columns(self, fields: Json) -> None:
+        for name in self._source.hidden_columns:
+            if not names_among(tuple(fields), (name,)):
+                raise _no_column(name, "hidden_columns")
 
 
-@lru_cache(maxsize=1024)
-def _hidden_among(names: tuple[str, ...], hidden: frozenset[str]) -> list[str]:
-    return sorted(name for name in names if fold(name) in hidden)
+def _no_column(name: str, setting: str) -> InputError:
+    return InputError(f"There is no column {name!r}. Restore it, or correct `{setting}`.")
 
 
 def _spelled(value: object) -> str:

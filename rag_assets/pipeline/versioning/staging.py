@@ -5,7 +5,8 @@ from pydantic_core import to_json
 from rag_assets.config.sources import Source
 from rag_assets.digests import canonical_json, digest
 from rag_assets.parsed import Edge, Json, Node
-from rag_assets.store.queries.merge import StagedRecord
+from rag_assets.pipeline.versioning.access import hidden_keys, names_among
+from rag_assets.store.queries.plan import StagedRecord
 
 # At four bytes each, this many characters still fit an index entry.
 LONGEST_ID = 500
@@ -29,6 +30,12 @@ def element_key(element: Node | Edge) -> str:
     if isinstance(element, Node) or element.id:
         return str(element.id)
     return canonical_json([element.from_id, element.relation, element.to_id])
+
+
+def marking_hidden(source: Source, values: Json) -> Json:
+    """What a body gains, so that the merge stores those values apart."""
+    names = names_among(tuple(values), hidden_keys(source))
+    return {"hidden": names} if names else {}
 
 
 def staged_edge(edge: Edge, labels: Json) -> StagedRecord:

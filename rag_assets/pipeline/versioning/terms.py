@@ -1,28 +1,22 @@
 """The terms on which a record is served: to whom, from when and until when."""
 
+from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from rag_assets.config.sources import Source
 from rag_assets.errors import InputError
-from rag_assets.formats.tables.dates import parse_moment
+from rag_assets.formats.tables.dates import EARLIEST, LATEST, parse_moment
 from rag_assets.parsed import Json
-from rag_assets.pipeline.templates import value_of
-from rag_assets.pipeline.versioning.access import access_list
+from rag_assets.pipeline.versioning.access import access_list, misspelling, names_among, near_misses
 
 
 class Terms(NamedTuple):
     principals: list[str] | None = None
+    list_origin: str | None = None
     dated_from: datetime | None = None
     expires_at: datetime | None = None
-
-
-class UnreadableTerms(InputError):
-    """`principals` is the list that the record's stored versions must have all the same."""
-
-    def __init__(self, message: str, principals: list[str] | None) -> None:
-        super().__init__(message)
-        self.principals = principals
 
 
 def has_terms(source: Source) -> bool:
@@ -30,25 +24,39 @@ def has_terms(source: Source) -> bool:
 
 
 def read_terms(source: Source, values: Json) -> Terms:
-    try:
-        principals = access_list(source, values)
-    except InputError as error:
-        raise UnreadableTerms(str(error), []) from None
-    try:
-        start, end = (_moment(source, values, key) for key in (source.valid_from, source.valid_to))
-    except InputError as error:
-        raise UnreadableTerms(str(error), principals) from None
+    start, end = _moment(source, values, source.valid_from), _moment(source, values, source.valid_to)
+    start, end = None if start == EARLIEST else start, None if end == LATEST else end
     if start and end and end <= start:
-        raise UnreadableTerms(
+        raise InputError(
             f"Its `{source.valid_to}`, {end.isoformat()}, is not after its `{source.valid_from}`, "
-            f"{start.isoformat()}. Correct one of them.",
-            principals,
+            f"{start.isoformat()}. Correct one of them."
         )
-    return Terms(principals, start, end)
+    return Terms(*access_list(source, values), start, end)
 
 
 def _moment(source: Source, values: Json, key: str | None) -> datetime | None:
-    try:
-        return parse_moment(value_of(values, key), source.date_order) if key else None
-    except InputError as error:
-        raise InputError(f"`{key}`: {error}") from None
+    if not key:
+        return None
+    if named := [key] if key in values else names_among(tuple(values), (key,)):
+        try:
+            return parse_moment(values[named[0]], source.date_order)
+        except InputError as error:
+            raise InputError(f"`{key}`: {error}") from None
+    for name in _misspellings(tuple(values), key, (source.valid_from or "", source.valid_to or "")):
+        if _is_a_date(values[name]):
+            raise misspelling(name, key)
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _misspellings(names: tuple[str, ...], key: str, keys: tuple[str, str]) -> list[str]:
+    """`effective_to` is no misspelling of `effective_from` if the settings name both."""
+    return near_misses(key, set(names) - set(names_among(names, keys)))
+
+
+def _is_a_date(value: object) -> bool:
+    """So that `publisher` is not taken for a misspelt `published`."""
+    for order in ("dmy", "mdy"):
+        with suppress(InputError):
+            return parse_moment(value, order) is not None
+    return False

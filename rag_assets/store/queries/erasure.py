@@ -7,9 +7,9 @@ from rag_assets.store.database import Database
 from rag_assets.store.queries import query
 
 
-class LatestVersion(NamedTuple):
-    open: bool
+class Trace(NamedTuple):
     source: str
+    open: bool
     expired_in_source: bool
 
 
@@ -20,7 +20,11 @@ class Deleted(NamedTuple):
 
 
 @query
-def describe_for_erasure(db: Database, *, logical_id: str) -> LatestVersion | None: ...
+def find_traces(db: Database, *, logical_id: str, entity_types: dict[str, str]) -> list[Trace]: ...
+@query
+def is_still_named(db: Database, *, logical_id: str) -> bool: ...
+@query
+def lift_tombstones(db: Database, *, logical_id: str) -> int: ...
 @query
 def leave_tombstones(db: Database, *, logical_id: str) -> None: ...
 @query

@@ -41,6 +41,8 @@ class RecordRow(NamedTuple):
     run_id: str
     source_checksum: str | None
     parser: str | None
+    expires_at: datetime | None
+    ends_at: datetime | None
 
 
 class Step(NamedTuple):

@@ -45,6 +45,7 @@ class ParsedRow(NamedTuple):
     explicit_id: bool = False
     checksum: str | None = None
     principals: list[str] | None = None
+    list_origin: str | None = None
     dated_from: datetime | None = None
     expires_at: datetime | None = None
     body: str | None = None

@@ -16,6 +16,8 @@ class RecordToPublish(NamedTuple):
     missing_in_history: list[bytes]
     would_add_gap: bool | None
     document_id: UUID | None
+    has_lapsed: bool | None
+    is_restricted_past: bool | None
     uri_is_foreign: bool
 
 

@@ -60,14 +60,14 @@ END $$;
 CREATE OR REPLACE TRIGGER index_titles_again AFTER UPDATE OF language ON rag.tenants
 FOR EACH ROW WHEN (NEW.language <> OLD.language) EXECUTE FUNCTION rag.index_titles_again();
 
--- A table source may keep columns out of hits.
+-- What rag_documents should hold for a version of a record.
 CREATE OR REPLACE VIEW rag.as_documents WITH (security_invoker) AS
 SELECT tenant_id, logical_id, version, source, valid_from, valid_to,
        source || CASE kind WHEN 'document' THEN '/' || source_path ELSE '#' || logical_id END AS source_uri,
        body ->> 'title' AS title,
        checksum AS content_hash,
        rag.strings(body -> 'tags') AS tags,
-       coalesce(body -> 'metadata', '{}')
-           || (coalesce(body -> 'fields', body -> 'properties', '{}') - rag.strings(body -> 'hidden')) AS metadata
+       coalesce(body -> 'metadata', '{}') || coalesce(body -> 'fields', body -> 'properties', '{}') AS metadata,
+       recorded_at, closed_at, expires_at, ends_at
 FROM rag.records
 WHERE kind <> 'edge';

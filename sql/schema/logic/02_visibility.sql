@@ -1,4 +1,20 @@
--- What the current viewer may see.
+-- Who may see what. The rule: a version is hidden from a viewer if a restriction that covers it names none of the
+-- viewer's principals. A binding restriction covers every version of its record. Policies, views and rag_search all
+-- come down to rag.admits and rag.covers.
+
+-- `viewer` has the principals as its keys, so that a look-up does not take longer for one who holds thousands.
+CREATE OR REPLACE FUNCTION rag.admits(principals text[], viewer jsonb) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN viewer ?| principals;
+
+-- With no `version`, the question is whether it covers the record as it is served.
+CREATE OR REPLACE FUNCTION rag.covers(binding boolean, first_version int, last_version int, version int) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN binding OR (version BETWEEN first_version AND last_version) IS TRUE;
+
+CREATE OR REPLACE FUNCTION rag.current_tenant() RETURNS uuid
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN nullif(current_setting('app.tenant_id', true), '')::uuid;
 
 -- The principals in app.principals. With none set, the owner gets NULL and sees all, and other roles hold none.
 CREATE OR REPLACE FUNCTION rag.viewer_principals() RETURNS text[]
@@ -11,59 +27,120 @@ BEGIN
     IF setting IS NULL THEN
         RETURN (SELECT CASE WHEN NOT pg_has_role(caller, relowner, 'USAGE') THEN '{}'::text[] END
                 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-                WHERE nspname = 'rag' AND relname = 'access');
+                WHERE nspname = 'rag' AND relname = 'restrictions');
     ELSIF setting !~ '^\s*\[\s*["\]]' THEN
         RAISE insufficient_privilege USING MESSAGE = 'app.principals must be a JSON list of strings, like ["staff"].';
     END IF;
     RETURN ARRAY(SELECT principal #>> '{}' FROM jsonb_array_elements(setting::jsonb) principal
                  WHERE jsonb_typeof(principal) = 'string');
 END $$;
-GRANT EXECUTE ON FUNCTION rag.viewer_principals TO PUBLIC;
 
--- Ask with NOT EXISTS on both columns, which is one look-up in the primary key. The subqueries run once a statement.
-CREATE OR REPLACE VIEW rag_policy.hidden_records AS
-SELECT tenant_id, logical_id FROM rag.access
-WHERE (SELECT rag.viewer_principals()) IS NOT NULL AND NOT principals && (SELECT rag.viewer_principals());
-GRANT SELECT ON rag_policy.hidden_records TO PUBLIC;
+CREATE OR REPLACE FUNCTION rag.viewer() RETURNS jsonb
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN (SELECT jsonb_object(held, held) FROM rag.viewer_principals() held);
 
--- Whether nothing of the tenant in app.tenant_id can be hidden from the viewer.
+-- The restrictions that shut the viewer out. The subqueries run once a statement.
+CREATE OR REPLACE VIEW rag_policy.denials AS
+SELECT tenant_id, logical_id, binding, first_version, last_version FROM rag.restrictions
+WHERE (SELECT rag.viewer_principals() IS NOT NULL) AND NOT rag.admits(principals, (SELECT rag.viewer()));
+
+-- What is still in rag_documents past its end, because no sync has run since.
+CREATE OR REPLACE VIEW rag_policy.lapsed AS
+SELECT tenant_id, logical_id FROM public.rag_documents WHERE ends_at <= statement_timestamp();
+
+-- Some tables speak of records without holding their ids: a failure names a file, a cursor is a row's value, and a term
+-- is a word of some text. A viewer sees those only if nothing of the tenant in app.tenant_id can be hidden.
 CREATE OR REPLACE FUNCTION rag.sees_whole_tenant() RETURNS boolean
 LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT AS $$
     SELECT rag.viewer_principals() IS NULL
            OR NOT EXISTS (SELECT FROM rag.sources WHERE tenant_id = tenant AND restricted)
-              AND NOT EXISTS (SELECT FROM rag.access WHERE tenant_id = tenant)
-    FROM CAST(nullif(current_setting('app.tenant_id', true), '') AS uuid) tenant
+              AND NOT EXISTS (SELECT FROM rag.restrictions WHERE tenant_id = tenant)
+              AND NOT EXISTS (SELECT FROM rag.hidden_values WHERE tenant_id = tenant)
+    FROM rag.current_tenant() tenant
 $$;
 
-CREATE OR REPLACE VIEW rag.visible_records WITH (security_invoker) AS SELECT * FROM rag.records
-WHERE (SELECT rag.viewer_principals() IS NULL OR row_security_active('rag.records'::regclass))
-   OR (records.logical_id IS NULL OR NOT EXISTS (SELECT FROM rag_policy.hidden_records h WHERE h.tenant_id = records.tenant_id AND h.logical_id = records.logical_id))
-       AND (records.from_id IS NULL OR NOT EXISTS (SELECT FROM rag_policy.hidden_records h WHERE h.tenant_id = records.tenant_id AND h.logical_id = records.from_id))
-       AND (records.to_id IS NULL OR NOT EXISTS (SELECT FROM rag_policy.hidden_records h WHERE h.tenant_id = records.tenant_id AND h.logical_id = records.to_id));
+-- For a store that can hold only one list: the principals that every binding list of these records names. That is
+-- never wider than the lists together. NULL if they have none.
+CREATE OR REPLACE FUNCTION rag.plain_list(tenant uuid, records text[]) RETURNS text[]
+LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET enable_seqscan = off AS $$
+DECLARE
+    list text[];
+    common text[];
+BEGIN
+    FOR list IN SELECT principals FROM rag.restrictions
+                WHERE tenant_id = tenant AND logical_id = ANY (records COLLATE "C") AND binding
+    LOOP
+        common := CASE WHEN common IS NULL THEN list
+                       ELSE ARRAY(SELECT unnest(common) INTERSECT SELECT unnest(list) ORDER BY 1) END;
+    END LOOP;
+    RETURN common;
+END $$;
 
-CREATE OR REPLACE VIEW rag.visible_changes WITH (security_invoker) AS SELECT * FROM rag.changes
-WHERE (SELECT rag.viewer_principals() IS NULL OR row_security_active('rag.changes'::regclass))
-   OR (changes.logical_id IS NULL OR NOT EXISTS (SELECT FROM rag_policy.hidden_records h WHERE h.tenant_id = changes.tenant_id AND h.logical_id = changes.logical_id))
-       AND (changes.from_id IS NULL OR NOT EXISTS (SELECT FROM rag_policy.hidden_records h WHERE h.tenant_id = changes.tenant_id AND h.logical_id = changes.from_id))
-       AND (changes.to_id IS NULL OR NOT EXISTS (SELECT FROM rag_policy.hidden_records h WHERE h.tenant_id = changes.tenant_id AND h.logical_id = changes.to_id));
+-- Whether a version up to `last` may still be found, through its chunks or through an edge that is yet to follow it.
+CREATE OR REPLACE FUNCTION rag.is_still_served(tenant uuid, record text, last int) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET enable_nestloop = on SET enable_seqscan = off AS $$
+DECLARE
+    wanted text COLLATE "C" := record;
+BEGIN
+    RETURN EXISTS (SELECT FROM public.rag_documents WHERE tenant_id = tenant AND logical_id = wanted AND version <= last)
+        OR EXISTS (SELECT FROM rag.chunked WHERE tenant_id = tenant AND logical_id = wanted AND version <= last AND chunks > 0)
+        OR EXISTS (
+            SELECT FROM rag.records r
+            JOIN rag.sources s ON (s.tenant_id, s.name) = (r.tenant_id, r.source)
+            JOIN rag.progress p ON p.tenant_id = tenant AND p.stage IN ('graph_edges', 'mention_edges')
+                               AND (p.status <> 'done' OR p.input < s.last_change)
+            JOIN rag.sources maker ON (maker.tenant_id, maker.name) = (p.tenant_id, p.source) AND maker.kind <> 'graph'
+            WHERE r.tenant_id = tenant AND r.logical_id = wanted AND r.latest IS NOT FALSE AND EXISTS (
+                SELECT FROM rag.records edge
+                WHERE edge.tenant_id = tenant AND edge.valid_to IS NULL AND edge.source = p.source
+                  AND (edge.from_id = wanted OR edge.to_id = wanted AND maker.kind = 'mentions')));
+END $$;
 
+-- Row-level security does not bind the owner, so these two views say again what the policies on their tables do.
+-- An edge needs both its ends. One that has ended may have come from any of their versions, and needs them all.
+CREATE OR REPLACE VIEW rag.visible_records WITH (security_invoker) AS
+SELECT * FROM rag.records r
+WHERE (SELECT rag.viewer_principals() IS NULL OR row_security_active('rag.records'::regclass)) OR NOT EXISTS (
+    SELECT FROM rag_policy.denials d
+    WHERE d.tenant_id = r.tenant_id AND d.logical_id IN (r.logical_id, r.from_id, r.to_id)
+      AND CASE d.logical_id WHEN r.logical_id THEN rag.covers(binding, first_version, last_version, r.version)
+                            ELSE binding OR r.valid_to IS NOT NULL END);
+
+CREATE OR REPLACE VIEW rag.visible_changes WITH (security_invoker) AS
+SELECT * FROM rag.changes c
+WHERE (SELECT rag.viewer_principals() IS NULL OR row_security_active('rag.changes'::regclass)) OR NOT EXISTS (
+    SELECT FROM rag_policy.denials d
+    WHERE d.tenant_id = c.tenant_id AND d.logical_id IN (c.logical_id, c.from_id, c.to_id)
+      AND CASE d.logical_id WHEN c.logical_id THEN rag.covers(binding, first_version, last_version, c.version)
+          ELSE binding OR NOT EXISTS (SELECT FROM rag.records r WHERE r.valid_to IS NULL
+                                      AND (r.tenant_id, r.logical_id, r.version) = (c.tenant_id, c.logical_id, c.version)) END);
+
+-- Hidden values are for the owner alone. A version that has passed its end shows as closed, though no sync has run.
 CREATE OR REPLACE VIEW public.rag_records WITH (security_invoker) AS
-SELECT tenant_id,
-       rag.record_id(kind, logical_id, version) AS record_id,
-       logical_id, version, kind, source, source_path, valid_from, valid_to,
+SELECT r.tenant_id,
+       rag.record_id(kind, r.logical_id, r.version) AS record_id,
+       r.logical_id, r.version, kind, source, source_path, valid_from,
+       coalesce(valid_to, CASE WHEN ends_at <= statement_timestamp() THEN greatest(ends_at, valid_from) END) AS valid_to,
        body ->> 'title' AS title,
        body ->> 'format' AS format,
        content,
        rag.strings(body -> 'tags') AS tags,
-       coalesce(body -> 'metadata', '{}') AS metadata,
+       coalesce(CASE kind WHEN 'document' THEN (body -> 'metadata') || h.fields END, body -> 'metadata', '{}') AS metadata,
        body ->> 'entity_type' AS entity_type,
-       body -> 'fields' AS fields,
+       coalesce((body -> 'fields') || h.fields, body -> 'fields') AS fields,
        CASE WHEN kind IN ('node', 'edge') THEN kind END AS record_type,
        CASE WHEN kind = 'node' THEN rag.strings(body -> 'labels') END AS labels,
-       body -> 'properties' AS properties,
+       coalesce((body -> 'properties') || h.fields, body -> 'properties') AS properties,
        from_id, relation, to_id,
-       checksum, change_reason, recorded_at, closed_at, run_id, source_checksum, parser
-FROM rag.visible_records;
+       coalesce(h.checksum, r.checksum) AS checksum,
+       change_reason, recorded_at,
+       coalesce(closed_at, CASE WHEN ends_at <= statement_timestamp() THEN statement_timestamp() END) AS closed_at,
+       run_id,
+       coalesce(h.source_checksum, r.source_checksum) AS source_checksum,
+       parser, expires_at, ends_at
+FROM rag.visible_records r
+LEFT JOIN rag.hidden_values h ON (h.tenant_id, h.logical_id, h.version) = (r.tenant_id, r.logical_id, r.version)
+                             AND (SELECT rag.viewer_principals() IS NULL);
 
 CREATE OR REPLACE VIEW public.rag_changes WITH (security_invoker) AS
 SELECT tenant_id, sequence, logical_id, kind, version, change FROM rag.visible_changes;

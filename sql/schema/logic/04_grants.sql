@@ -9,8 +9,8 @@ BEGIN
     EXECUTE format(
         'GRANT SELECT ON public.rag_documents, public.rag_chunks, public.rag_records, public.rag_changes,
                          rag.records, rag.visible_records, rag.changes, rag.visible_changes, rag.as_documents,
-                         rag.sources, rag.progress, rag.failures, rag.chunks, rag.chunked, rag.vectors, rag.terms,
-                         rag.models TO %I', reader);
+                         rag.hidden_values, rag.sources, rag.progress, rag.failures, rag.chunks, rag.chunked,
+                         rag.vectors, rag.terms, rag.models TO %I', reader);
     -- The other columns hold counts and reports that take in hidden records, and texts that are not yet in force.
     EXECUTE format(
         'REVOKE SELECT ON rag.tenants FROM %1$I;
@@ -19,7 +19,7 @@ BEGIN
          ON rag.waiting TO %1$I', reader);
     EXECUTE format(
         'GRANT EXECUTE ON FUNCTION public.rag_search, rag.schema_version, rag.record_id, rag.strings, rag.adjacent,
-                                   rag.sees_whole_tenant TO %I', reader);
+                                   rag.holds, rag.sees_whole_tenant TO %I', reader);
 END $$;
 
 -- The roles that were given to rag.grant_reader, and have not been revoked since.
@@ -64,8 +64,11 @@ BEGIN
     LOOP
         EXECUTE command;
     END LOOP;
-    -- Every policy needs it, whichever role is reading.
-    IF 'rag_policy.hidden_records'::regclass = ANY (objects) THEN
-        GRANT SELECT ON rag_policy.hidden_records TO PUBLIC;
-    END IF;
 END $$;
+
+-- The policies need these, whichever role is reading.
+CREATE OR REPLACE FUNCTION rag.grant_policies() RETURNS void
+LANGUAGE sql SET search_path FROM CURRENT AS $$
+    GRANT SELECT ON rag_policy.denials, rag_policy.lapsed TO PUBLIC;
+    GRANT EXECUTE ON FUNCTION rag.current_tenant, rag.viewer_principals, rag.viewer, rag.admits, rag.covers TO PUBLIC;
+$$;

@@ -66,13 +66,19 @@ REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_terms(0, '-1');
 CREATE OR REPLACE TRIGGER discount_deleted AFTER DELETE ON rag.chunks
 REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_terms(0, '-1');
 
-CREATE OR REPLACE FUNCTION rag.list_id(principals text[]) RETURNS uuid
-LANGUAGE sql STABLE PARALLEL SAFE
-RETURN left(rag.digest(VARIADIC principals), 32)::uuid;
+-- The lists that a viewer needs for a record's served chunks, and for all its closed ones. NULL for none.
+CREATE OR REPLACE VIEW rag.lists_of_chunks AS
+SELECT tenant_id, logical_id, jsonb_agg(DISTINCT principals ORDER BY principals) FILTER (WHERE binding) AS served,
+       jsonb_agg(DISTINCT principals ORDER BY principals) AS closed
+FROM rag.restrictions GROUP BY tenant_id, logical_id;
 
-DROP TYPE IF EXISTS rag.counted_chunk CASCADE;
+CREATE OR REPLACE FUNCTION rag.id_of_lists(lists jsonb) RETURNS uuid
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN left(rag.digest(lists::text), 32)::uuid;
+
 -- `served` and `closed` are what the chunk adds to each count.
-CREATE TYPE rag.counted_chunk AS (principals text[], content_tsv tsvector, token_count int, served int, closed int);
+DROP TYPE IF EXISTS rag.counted_chunk CASCADE;
+CREATE TYPE rag.counted_chunk AS (lists jsonb, content_tsv tsvector, token_count int, served int, closed int);
 
 CREATE OR REPLACE FUNCTION rag.count_restricted(tenant uuid, chunks rag.counted_chunk[]) RETURNS void
 LANGUAGE plpgsql AS $$
@@ -84,10 +90,12 @@ BEGIN
     END IF;
     WITH counted AS (
         INSERT INTO rag.access_lists AS known
-        SELECT tenant, rag.list_id(principals), sum(served), sum(served * token_count), sum(closed),
-               sum(closed * token_count), principals
-        FROM unnest(chunks) GROUP BY principals
-        ON CONFLICT (tenant_id, list_id) DO UPDATE
+        SELECT tenant, rag.id_of_lists(lists), served_chunks, served_tokens, closed_chunks, closed_tokens,
+               rag.strings(list), part
+        FROM (SELECT lists, sum(served) AS served_chunks, sum(served * token_count) AS served_tokens,
+                     sum(closed) AS closed_chunks, sum(closed * token_count) AS closed_tokens
+              FROM unnest(chunks) GROUP BY lists) sums, jsonb_array_elements(lists) WITH ORDINALITY parts (list, part)
+        ON CONFLICT (tenant_id, list_id, part) DO UPDATE
         SET served_chunks = known.served_chunks + excluded.served_chunks,
             served_tokens = known.served_tokens + excluded.served_tokens,
             closed_chunks = known.closed_chunks + excluded.closed_chunks,
@@ -101,7 +109,7 @@ BEGIN
         INSERT INTO rag.restricted_terms AS known
         SELECT tenant, list_id, sum(served), sum(closed), term
         FROM (SELECT list_id, served, closed, unnest(tsvector_to_array(content_tsv)) COLLATE "C" AS term
-              FROM (SELECT *, rag.list_id(principals) FROM unnest(chunks) OFFSET 0) listed) used
+              FROM (SELECT *, rag.id_of_lists(lists) AS list_id FROM unnest(chunks) WHERE lists IS NOT NULL OFFSET 0) listed) used
         GROUP BY term, list_id
         ON CONFLICT (tenant_id, term, list_id) DO UPDATE
         SET served = known.served + excluded.served, closed = known.closed + excluded.closed
@@ -118,41 +126,38 @@ DECLARE
     tenant uuid;
 BEGIN
     FOR tenant IN SELECT DISTINCT tenant_id FROM changed LOOP
-        CONTINUE WHEN NOT EXISTS (SELECT FROM rag.access WHERE tenant_id = tenant);
+        CONTINUE WHEN NOT EXISTS (SELECT FROM rag.restrictions WHERE tenant_id = tenant);
         PERFORM rag.count_restricted(tenant, ARRAY(
-            SELECT (principals, content_tsv, token_count, TG_ARGV[0]::int, TG_ARGV[1]::int)::rag.counted_chunk
-            FROM changed c, LATERAL (SELECT principals FROM rag.access
-                                     WHERE tenant_id = tenant AND logical_id = c.logical_id LIMIT 1) a
+            SELECT (CASE TG_ARGV[0] WHEN '0' THEN l.closed ELSE l.served END, content_tsv, token_count, TG_ARGV[0]::int,
+                    TG_ARGV[1]::int)::rag.counted_chunk
+            FROM changed c, LATERAL (SELECT * FROM rag.lists_of_chunks
+                                     WHERE tenant_id = tenant AND logical_id = c.logical_id LIMIT 1) l
             WHERE c.tenant_id = tenant AND content_tsv IS NOT NULL));
     END LOOP;
     RETURN NULL;
 END $$;
 
 -- Adds the chunks of some records to the counts of their lists, or with a `step` of -1 takes them out.
-CREATE OR REPLACE FUNCTION rag.count_restricted_records(records rag.access[], step int) RETURNS void
+CREATE OR REPLACE FUNCTION rag.count_restricted_records(tenant uuid, records text[], step int) RETURNS void
 LANGUAGE plpgsql SET search_path FROM CURRENT SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
-    page record;
+    ids text[];
 BEGIN
-    FOR page IN
-        SELECT tenant_id, array_agg(logical_id) AS ids, jsonb_object_agg(logical_id, principals::text) AS lists
-        FROM unnest(records) WITH ORDINALITY GROUP BY tenant_id, ordinality / 500
+    FOR ids IN
+        SELECT array_agg(logical_id) FROM (
+            SELECT logical_id, row_number() OVER () AS place FROM rag.chunked
+            WHERE tenant_id = tenant AND logical_id = ANY (records)) searchable
+        GROUP BY place / 500
     LOOP
-        PERFORM rag.count_restricted(page.tenant_id, ARRAY(
-            SELECT ((page.lists ->> logical_id)::text[], content_tsv, token_count, step, 0)::rag.counted_chunk
-            FROM public.rag_chunks WHERE tenant_id = page.tenant_id AND logical_id = ANY (page.ids)
+        PERFORM rag.count_restricted(tenant, ARRAY(
+            WITH lists AS MATERIALIZED (SELECT * FROM rag.lists_of_chunks WHERE tenant_id = tenant AND logical_id = ANY (ids))
+            SELECT (served, content_tsv, token_count, step, 0)::rag.counted_chunk
+            FROM public.rag_chunks c JOIN lists USING (logical_id) WHERE c.tenant_id = tenant AND c.logical_id = ANY (ids)
             UNION ALL
-            SELECT ((page.lists ->> logical_id)::text[], content_tsv, token_count, 0, step)::rag.counted_chunk
-            FROM rag.chunks WHERE tenant_id = page.tenant_id AND logical_id = ANY (page.ids) AND valid_to IS NOT NULL));
+            SELECT (closed, content_tsv, token_count, 0, step)::rag.counted_chunk
+            FROM rag.chunks c JOIN lists USING (logical_id)
+            WHERE c.tenant_id = tenant AND c.logical_id = ANY (ids) AND valid_to IS NOT NULL));
     END LOOP;
-END $$;
-
--- Access lists came or went. The argument is 1 or -1.
-CREATE OR REPLACE FUNCTION rag.count_restrictions() RETURNS trigger
-LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
-BEGIN
-    PERFORM rag.count_restricted_records(ARRAY(SELECT ROW(changed.*)::rag.access FROM changed), TG_ARGV[0]::int);
-    RETURN NULL;
 END $$;
 
 CREATE OR REPLACE TRIGGER count_restricted_insert_new AFTER INSERT ON public.rag_chunks
@@ -172,15 +177,6 @@ CREATE OR REPLACE TRIGGER count_restricted_update_old AFTER UPDATE ON rag.chunks
 REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_restricted_chunks(0, '-1');
 CREATE OR REPLACE TRIGGER count_restricted_delete_old AFTER DELETE ON rag.chunks
 REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_restricted_chunks(0, '-1');
-
-CREATE OR REPLACE TRIGGER count_restricted_insert_new AFTER INSERT ON rag.access
-REFERENCING NEW TABLE AS changed EXECUTE FUNCTION rag.count_restrictions('1');
-CREATE OR REPLACE TRIGGER count_restricted_update_new AFTER UPDATE ON rag.access
-REFERENCING NEW TABLE AS changed EXECUTE FUNCTION rag.count_restrictions('1');
-CREATE OR REPLACE TRIGGER count_restricted_update_old AFTER UPDATE ON rag.access
-REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_restrictions('-1');
-CREATE OR REPLACE TRIGGER count_restricted_delete_old AFTER DELETE ON rag.access
-REFERENCING OLD TABLE AS changed EXECUTE FUNCTION rag.count_restrictions('-1');
 
 CREATE OR REPLACE FUNCTION rag.forget_restricted_terms() RETURNS trigger
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$

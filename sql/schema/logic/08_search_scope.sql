@@ -10,9 +10,9 @@ CREATE TYPE rag.scope AS (
     as_of      timestamptz,
     known_at   timestamptz,  -- if set, so is as_of
     model_id   int,
-    restricted boolean,      -- the viewer may not see some of the tenant's records
+    viewer     jsonb,        -- set if something of the tenant is hidden from the viewer
     records    text[],       -- if set, the only logical ids that can match; the viewer may see them all
-    filtered   boolean,      -- the filters below have still to be applied
+    filtered   boolean,      -- each chunk's version must be looked at, for the filters below or because it may not count
     tags       text[],
     sources    text[],
     matching   jsonpath
@@ -24,6 +24,11 @@ CREATE TYPE rag.candidate AS (
 );
 
 CREATE TYPE rag.ranked AS (chunk_id uuid, score float8);
+
+CREATE OR REPLACE FUNCTION rag.denials(s rag.scope) RETURNS SETOF rag.restrictions
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT * FROM rag.restrictions WHERE s.viewer IS NOT NULL AND tenant_id = s.tenant AND NOT rag.admits(principals, s.viewer)
+$$;
 
 -- With no time: what is served. With one: the chunks valid then, whether served, closed or not yet published.
 -- With `known_at` also those that had closed, since that may not have been known.
@@ -54,25 +59,25 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
           OFFSET 0) c
 $$;
 
--- The version of each record that a search cites. `valid_from` is only given for a search of the past.
+-- The version of each record that a search cites, unless it has passed its end or is a past one that the viewer may
+-- not see. `valid_from` is only given for a search of the past.
 CREATE OR REPLACE FUNCTION rag.documents_at(s rag.scope)
 RETURNS TABLE (logical_id text, version int, source text, tags text[], metadata jsonb, valid_from timestamptz)
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
     SELECT logical_id, version, source, tags, metadata, NULL::timestamptz FROM public.rag_documents
     WHERE tenant_id = s.tenant AND s.as_of IS NULL AND logical_id IS NOT NULL
+      AND (ends_at IS NULL OR ends_at > statement_timestamp())
     UNION ALL
-    -- Until a newer version has been cut, the open chunks are still those of the receipt's.
     SELECT r.logical_id, r.version, source, tags, metadata, valid_from
     FROM rag.as_documents r JOIN rag.chunked k ON k.tenant_id = s.tenant AND k.logical_id = r.logical_id
-    WHERE r.tenant_id = s.tenant AND valid_from <= s.as_of AND r.version <= k.version AND s.known_at IS NULL
-      AND (valid_to IS NULL OR valid_to > s.as_of OR r.version = k.version AND k.chunks > 0)
-    UNION ALL
-    SELECT d.logical_id, d.version, d.source, tags, metadata, d.valid_from
-    FROM rag.as_documents d
-    JOIN rag.records r ON r.tenant_id = s.tenant AND r.logical_id = d.logical_id AND r.version = d.version
-    JOIN rag.chunked k ON k.tenant_id = s.tenant AND k.logical_id = r.logical_id
-    WHERE d.tenant_id = s.tenant AND r.recorded_at <= s.known_at AND r.valid_from <= s.as_of AND r.version <= k.version
-      AND (r.valid_to IS NULL OR r.valid_to > s.as_of OR r.closed_at > s.known_at)
+    WHERE s.as_of IS NOT NULL AND r.tenant_id = s.tenant AND r.version <= k.version
+      -- Until a newer version has been cut, the open chunks are still those of the receipt's.
+      AND rag.holds(s.as_of, s.known_at, valid_from,
+                    CASE WHEN s.known_at IS NOT NULL OR r.version < k.version OR k.chunks = 0 THEN valid_to END,
+                    recorded_at, closed_at, expires_at, ends_at)
+      AND (s.viewer IS NULL OR NOT EXISTS (
+          SELECT FROM rag.denials(s) d
+          WHERE d.logical_id = r.logical_id AND rag.covers(binding, first_version, last_version, r.version)))
 $$;
 
 -- Every ranking reads its chunks from here.
@@ -89,8 +94,8 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
           -- A version's chunks are those that were open when it began.
           AND (s.known_at IS NULL OR c.valid_from <= d.valid_from AND coalesce(c.valid_to > d.valid_from, true))
     ) c
-    WHERE NOT s.restricted OR s.records IS NOT NULL OR NOT EXISTS (
-        SELECT FROM rag_policy.hidden_records h WHERE h.tenant_id = s.tenant AND h.logical_id = c.logical_id)
+    WHERE s.viewer IS NULL OR s.records IS NOT NULL
+       OR NOT EXISTS (SELECT FROM rag.denials(s) d WHERE d.logical_id = c.logical_id AND binding)
 $$;
 
 -- "2024" matches the text, the number, or a list that holds either. A list means any of its values.
@@ -155,22 +160,25 @@ DECLARE
     of_records jsonpath;
     passing text[];
 BEGIN
-    s.restricted := rag.viewer_principals() IS NOT NULL;
-    IF s.restricted THEN
-        s.restricted := EXISTS (SELECT FROM rag_policy.hidden_records WHERE tenant_id = s.tenant);
+    s.viewer := rag.viewer();
+    IF s.viewer IS NOT NULL THEN
+        s.viewer := (SELECT s.viewer FROM rag.denials(s) LIMIT 1);
     END IF;
     IF filter <> '{}' THEN
         s.matching := rag.as_condition(filter);
         of_records := rag.as_condition(filter - of_chunks);
     END IF;
-    s.filtered := num_nonnulls(s.tags, s.sources, s.matching) > 0;
-    IF s.restricted OR num_nonnulls(s.tags, s.sources, of_records) > 0 THEN
+    s.filtered := num_nonnulls(s.tags, s.sources, s.matching) > 0 OR EXISTS (
+        SELECT FROM public.rag_documents WHERE tenant_id = s.tenant AND ends_at <= coalesce(s.as_of, statement_timestamp()));
+    IF s.viewer IS NOT NULL AND s.as_of IS NOT NULL AND NOT s.filtered THEN
+        s.filtered := EXISTS (SELECT FROM rag.denials(s) WHERE last_version IS NOT NULL AND NOT binding);
+    END IF;
+    IF num_nonnulls(s.viewer, s.tags, s.sources, of_records) > 0 THEN
         passing := ARRAY(
             SELECT logical_id FROM rag.documents_at(s) d
             WHERE (s.tags IS NULL OR d.tags @> s.tags) AND (s.sources IS NULL OR d.source = ANY (s.sources))
               AND (of_records IS NULL OR jsonb_path_match_tz(d.metadata, of_records))
-              AND NOT EXISTS (SELECT FROM rag_policy.hidden_records h
-                              WHERE s.restricted AND h.tenant_id = s.tenant AND h.logical_id = d.logical_id)
+              AND NOT EXISTS (SELECT FROM rag.denials(s) denied WHERE denied.logical_id = d.logical_id AND binding)
             LIMIT few + 1);
     END IF;
     IF cardinality(passing) <= few THEN

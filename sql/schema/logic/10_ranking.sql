@@ -3,7 +3,7 @@
 CREATE OR REPLACE FUNCTION rag.nearest(s rag.scope, probe vector, wanted int) RETURNS rag.ranked[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    thinned boolean := s.filtered OR s.restricted OR s.records IS NOT NULL;
+    thinned boolean := s.filtered OR s.viewer IS NOT NULL OR s.records IS NOT NULL;
     -- Wide enough to find 95% of the ten nearest. A graph that was built with extra effort needs less.
     usual int := CASE WHEN pg_get_indexdef(rag.vector_index(to_regclass(rag.partition_of(s.tenant))))
                            LIKE '%ef_construction%' THEN 480 ELSE 700 END;
@@ -61,11 +61,12 @@ DECLARE
     words rag.keywords;
 BEGIN
     words.chunks := tenant.served_chunks + past * tenant.closed_chunks;
-    IF s.restricted THEN
+    IF s.viewer IS NOT NULL THEN
         SELECT array_agg(list_id), words.chunks - coalesce(sum(served_chunks + past * closed_chunks), 0),
                tokens - coalesce(sum(served_tokens + past * closed_tokens), 0)
         INTO hidden_lists, words.chunks, tokens
-        FROM rag.access_lists WHERE tenant_id = s.tenant AND NOT principals && (SELECT rag.viewer_principals());
+        FROM (SELECT DISTINCT list_id, served_chunks, served_tokens, closed_chunks, closed_tokens FROM rag.access_lists
+              WHERE tenant_id = s.tenant AND NOT rag.admits(principals, s.viewer)) hidden;
     END IF;
     words.chunks := greatest(words.chunks, 1);
     words.mean_length := greatest(tokens, 1) / words.chunks;
@@ -94,7 +95,7 @@ BEGIN
                coalesce((SELECT served + past * closed FROM rag.terms t
                          WHERE tenant_id = s.tenant AND t.term = wanted.term), 0)
                - coalesce((SELECT sum(served + past * closed) FROM rag.restricted_terms t
-                           WHERE s.restricted AND tenant_id = s.tenant AND t.term = wanted.term
+                           WHERE s.viewer IS NOT NULL AND tenant_id = s.tenant AND t.term = wanted.term
                              AND list_id IN (SELECT unnest(hidden_lists))), 0) AS holders
         FROM wanted
     )
@@ -168,8 +169,7 @@ BEGIN
             FROM rag.records r
             WHERE tenant_id = s.tenant AND title_tsv IS NOT NULL AND (sought IS NULL OR title_tsv @@ sought)
               AND (s.records IS NULL OR logical_id = ANY (s.records))
-              AND NOT EXISTS (SELECT FROM rag_policy.hidden_records h
-                              WHERE s.restricted AND h.tenant_id = s.tenant AND h.logical_id = r.logical_id)
+              AND NOT EXISTS (SELECT FROM rag.denials(s) d WHERE d.logical_id = r.logical_id AND binding)
         ), cited AS MATERIALIZED (
             SELECT m.*, (SELECT greatest(chunks, 1) FROM rag.chunked k
                          WHERE k.tenant_id = s.tenant AND k.logical_id = m.logical_id) AS chunks

@@ -9,8 +9,8 @@ LANGUAGE sql STABLE
 SET search_path FROM CURRENT SET enable_sort = off SET enable_seqscan = off SET enable_nestloop = on SET jit = off AS $$
     WITH valid AS NOT MATERIALIZED (
         SELECT * FROM rag.visible_records
-        WHERE tenant_id = tenant AND recorded_at <= known_at AND valid_from <= as_of
-          AND (valid_to IS NULL OR valid_to > as_of OR closed_at > known_at)
+        WHERE tenant_id = tenant
+          AND rag.holds(as_of, known_at, valid_from, valid_to, recorded_at, closed_at, expires_at, ends_at)
     ), reached AS (
         SELECT DISTINCT ON (step.logical_id) step.*, via
         FROM unnest(frontier COLLATE "C") via, LATERAL (
@@ -27,7 +27,7 @@ SET search_path FROM CURRENT SET enable_sort = off SET enable_seqscan = off SET 
     )
     SELECT logical_id,
            (SELECT coalesce(body ->> 'title', shown ->> 'title', shown ->> 'name')
-            FROM (SELECT body, coalesce(body -> 'fields', body -> 'properties') - rag.strings(body -> 'hidden') AS shown
+            FROM (SELECT body, coalesce(body -> 'fields', body -> 'properties') AS shown
                   FROM valid WHERE valid.logical_id = reached.logical_id ORDER BY version DESC LIMIT 1) found),
            relation, direction, via
     FROM reached ORDER BY logical_id
@@ -41,9 +41,8 @@ CREATE TYPE rag.edge AS (from_id text COLLATE "C", to_id text COLLATE "C");
 CREATE OR REPLACE FUNCTION rag.edges_at(s rag.scope) RETURNS SETOF rag.edge
 LANGUAGE sql STABLE AS $$
     SELECT from_id, to_id FROM rag.visible_records
-    WHERE tenant_id = s.tenant AND from_id IS DISTINCT FROM to_id AND (s.known_at IS NULL OR recorded_at <= s.known_at)
-      AND (s.as_of IS NULL OR valid_from <= s.as_of)
-      AND (valid_to IS NULL OR valid_to > s.as_of OR closed_at > s.known_at)
+    WHERE tenant_id = s.tenant AND from_id IS DISTINCT FROM to_id
+      AND rag.holds(s.as_of, s.known_at, valid_from, valid_to, recorded_at, closed_at, expires_at, ends_at)
 $$;
 
 -- The share of a score that passes along an edge. It says little if its ends have many others like it.

@@ -58,7 +58,7 @@ END $$;
 CREATE OR REPLACE FUNCTION rag.in_context(s rag.scope, record text, index int, chunks int) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    s := (s.tenant, s.as_of, s.known_at, s.model_id, s.restricted, ARRAY[record], false, NULL, NULL, NULL);
+    s := (s.tenant, s.as_of, s.known_at, s.model_id, s.viewer, ARRAY[record], false, NULL, NULL, NULL);
     RETURN (
         WITH numbered AS (
             SELECT chunk_index, content, row_number() OVER (ORDER BY chunk_index) AS place FROM rag.candidates(s)
@@ -145,7 +145,7 @@ DECLARE
     s rag.scope;
 BEGIN
     IF NOT pg_has_role(caller, current_user, 'USAGE')
-       AND tenant_id IS DISTINCT FROM nullif(current_setting('app.tenant_id', true), '')::uuid THEN
+       AND tenant_id IS DISTINCT FROM rag.current_tenant() THEN
         RAISE insufficient_privilege USING MESSAGE = 'rag_search answers only for the tenant in app.tenant_id.';
     END IF;
     -- Wait out a change of model before reading which one is served.
@@ -162,7 +162,7 @@ BEGIN
     END IF;
 
     s := (tenant_id, coalesce(as_of, known_at), known_at, served.model_id, NULL, NULL, NULL,
-          nullif(tags, '{}'), nullif(sources, '{}'), NULL);
+          nullif(tags, '{}'), sources, NULL);
     RETURN QUERY SELECT * FROM rag.search(s, filter, left(query, 10000), embedding, least(k, 10000), graph IS TRUE,
                                           context, max_per_record, distinct_texts IS TRUE);
 END $$;

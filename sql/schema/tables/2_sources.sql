@@ -69,6 +69,7 @@ CREATE TABLE rag.parsed_documents (
     expires_at      timestamptz,
     body            text,
     content         text,
+    list_origin     text,
     PRIMARY KEY (tenant_id, source, path),
     FOREIGN KEY (tenant_id, source) REFERENCES rag.sources ON DELETE CASCADE
 );
@@ -102,5 +103,7 @@ CREATE TABLE rag.ocr_pages (
 CREATE TABLE rag.tombstones (
     tenant_id uuid NOT NULL REFERENCES rag.tenants ON DELETE CASCADE,
     digest    text NOT NULL,
+    record    text,  -- the hash of the id that it was left for; NULL until that is known
+    source    text,
     PRIMARY KEY (tenant_id, digest)
 );

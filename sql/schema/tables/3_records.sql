@@ -27,6 +27,7 @@ CREATE TABLE rag.records (
     dated_from      timestamptz,       -- the dates that the record carries itself
     expires_at      timestamptz,
     title_tsv       tsvector,          -- a title belongs to a version, and a chunk may outlive many
+    ends_at         timestamptz,       -- when it expires or a waiting change takes over, even if no sync runs
     PRIMARY KEY (tenant_id, logical_id, version),
     CONSTRAINT window_is_not_empty CHECK (valid_to > valid_from)
 );
@@ -38,11 +39,24 @@ CREATE INDEX records_by_source ON rag.records (tenant_id, source, hashtext(sourc
 -- Two whole ids might not fit an index entry.
 CREATE INDEX records_from ON rag.records (tenant_id, from_id, left(to_id, 100)) WHERE from_id IS NOT NULL;
 CREATE INDEX records_to ON rag.records (tenant_id, to_id, left(from_id, 100)) WHERE to_id IS NOT NULL;
-CREATE INDEX records_expiring ON rag.records (expires_at) WHERE expires_at IS NOT NULL AND valid_to IS NULL;
+CREATE INDEX records_ending ON rag.records (ends_at) WHERE ends_at IS NOT NULL AND valid_to IS NULL;
 CREATE INDEX records_by_title ON rag.records USING gin (title_tsv) WITH (gin_pending_list_limit = 256)
 WHERE title_tsv IS NOT NULL;
 
--- Changes dated in the future. No reader sees this table.
+-- What only the owner sees of a version. Its checksums are here too, since a guess at a value could be tested
+-- against them. rag.records then has a checksum of the rest.
+CREATE TABLE rag.hidden_values (
+    tenant_id       uuid NOT NULL,
+    version         int NOT NULL,
+    logical_id      text COLLATE "C" NOT NULL,
+    checksum        text NOT NULL,
+    read_checksum   text NOT NULL,  -- of the entry as it was last read, which may have another access list
+    source_checksum text,
+    fields          jsonb NOT NULL,
+    PRIMARY KEY (tenant_id, logical_id, version)
+);
+
+-- Changes dated in the future.
 CREATE TABLE rag.waiting (
     tenant_id       uuid NOT NULL,
     dated_from      timestamptz NOT NULL,
@@ -51,7 +65,7 @@ CREATE TABLE rag.waiting (
     source          text NOT NULL,
     kind            text NOT NULL,
     natural_key     text COLLATE "C" NOT NULL,
-    logical_id      text COLLATE "C",  -- the record that it is to become a version of, if that exists
+    logical_id      text COLLATE "C",  -- the record that it is to become a version of
     wanted_id       text COLLATE "C" NOT NULL,
     checksum        text NOT NULL,
     source_path     text,
@@ -59,7 +73,8 @@ CREATE TABLE rag.waiting (
     parser          text,
     principals      text[],
     body            jsonb NOT NULL,
-    content         text
+    content         text,
+    list_origin     text
 );
 CREATE INDEX waiting_by_date ON rag.waiting (tenant_id, source, dated_from);
 
@@ -77,10 +92,22 @@ CREATE TABLE rag.changes (
     PRIMARY KEY (tenant_id, sequence)
 );
 
--- The latest access list of each record that has one. It outlives an erasure, which the feed still names.
-CREATE TABLE rag.access (
-    tenant_id  uuid NOT NULL,
-    logical_id text COLLATE "C" NOT NULL,
-    principals text[] NOT NULL,  -- sorted
-    PRIMARY KEY (tenant_id, logical_id)
+-- Who may see what: logic/02_visibility has the rule. A list that admits everyone has no row.
+--
+--   versions       binding  the list is
+--   3 to NULL      yes      that of the latest version, and has been since version 3
+--   1 to 2         no       the last that versions 1 and 2 had
+--   1 to 2         yes      the same, while one of them is still served
+--   NULL to NULL   yes      announced by a change that waits, is held or failed
+CREATE TABLE rag.restrictions (
+    tenant_id     uuid NOT NULL,
+    logical_id    text COLLATE "C" NOT NULL,
+    principals    text[] NOT NULL,  -- sorted
+    -- The record named it, its source gave it, or it is empty because the list could not be read.
+    origin        text NOT NULL CHECK (origin IN ('record', 'source', 'doubt')),
+    first_version int,
+    last_version  int,
+    binding       boolean NOT NULL CHECK (binding OR last_version IS NOT NULL)  -- on every version of the record
 );
+CREATE INDEX restrictions_by_record ON rag.restrictions (tenant_id, logical_id);
+CREATE INDEX restrictions_of_the_past ON rag.restrictions (tenant_id, binding) WHERE last_version IS NOT NULL;

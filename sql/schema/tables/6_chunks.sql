@@ -53,10 +53,12 @@ CREATE TABLE public.rag_documents (
     source       text,
     tags         text[] NOT NULL DEFAULT '{}',
     metadata     jsonb NOT NULL DEFAULT '{}',
+    ends_at      timestamptz,  -- from then on no search or reader gets it
     UNIQUE (tenant_id, source_uri),
     UNIQUE (logical_id, tenant_id),
     UNIQUE (id, tenant_id)
 );
+CREATE INDEX rag_documents_ending ON public.rag_documents (tenant_id, ends_at) WHERE ends_at IS NOT NULL;
 
 -- `embedding` is given its dimensions when the first model is served.
 CREATE TABLE public.rag_chunks (

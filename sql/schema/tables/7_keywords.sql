@@ -9,8 +9,8 @@ CREATE TABLE rag.terms (
     PRIMARY KEY (tenant_id, term)
 ) WITH (fillfactor = 70);
 
--- The same counts for the records of each access list. A search subtracts those of the lists that its viewer is not
--- on, so a score says nothing about hidden records.
+-- The same counts for the chunks behind each set of access lists, with a row for each list in the set. A search
+-- subtracts those of the sets that shut its viewer out, so a score says nothing about hidden text.
 CREATE TABLE rag.access_lists (
     tenant_id     uuid NOT NULL REFERENCES rag.tenants ON DELETE CASCADE,
     list_id       uuid NOT NULL,
@@ -19,7 +19,8 @@ CREATE TABLE rag.access_lists (
     closed_chunks bigint NOT NULL,
     closed_tokens bigint NOT NULL,
     principals    text[] NOT NULL,
-    PRIMARY KEY (tenant_id, list_id)
+    part          int NOT NULL,
+    PRIMARY KEY (tenant_id, list_id, part)
 );
 
 CREATE TABLE rag.restricted_terms (

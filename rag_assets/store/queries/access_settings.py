@@ -1,0 +1,31 @@
+"""What new `access`, `access_from` or `hidden_columns` mean for what is already stored."""
+
+from typing import NamedTuple
+
+from rag_assets.parsed import Json
+from rag_assets.store.database import Database
+from rag_assets.store.queries import Rows, query
+
+
+class StoredValues(NamedTuple):
+    """`version` is None for a change that waits."""
+
+    logical_id: str
+    version: int | None
+    latest: bool
+    kind: str
+    natural_key: str
+    shown: Json
+    hidden: Json
+
+
+@query
+def stored_values(db: Database, *, source: str, kinds: list[str]) -> Rows[StoredValues]: ...
+@query
+def lift_outdated_restrictions(db: Database, *, source: str, has_default: bool) -> None: ...
+@query
+def note_own_lists(db: Database) -> None: ...
+@query
+def hide_values(db: Database, *, source: str, hidden: str) -> None: ...
+@query
+def forget_derived_text(db: Database, *, ids: list[str]) -> None: ...

@@ -1,0 +1,46 @@
+"""The last step of a merge, which writes."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from rag_assets.store.database import Database
+from rag_assets.store.queries import query
+
+
+class Outcome(NamedTuple):
+    kind: str
+    reason: str
+    records: int
+
+
+class EarlyDate(NamedTuple):
+    path: str | None
+    line: int | None
+    valid_from: datetime
+
+
+class TakenOver(NamedTuple):
+    source: str
+    old_kind: str
+    new_kind: str
+    records: int
+
+
+@query
+def write_versions(db: Database, *, source: str, at: datetime, run_id: str, few: bool) -> list[Outcome]: ...
+@query
+def touch_versions(db: Database, *, few: bool) -> None: ...
+@query
+def save_waiting_changes(
+    db: Database, *, source: str, kinds: list[str], paths: list[str], whole_source: bool, may_close: bool
+) -> list[str]: ...
+@query
+def note_known_ends(db: Database, *, source: str, ids: list[str]) -> None: ...
+@query
+def pass_ends_to_edges(db: Database, *, ids: list[str]) -> None: ...
+@query
+def dates_that_were_too_early(db: Database) -> list[EarlyDate]: ...
+@query
+def records_taken_over(db: Database, *, source: str) -> list[TakenOver]: ...
+@query
+def analyze_records(db: Database) -> None: ...

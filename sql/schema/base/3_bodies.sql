@@ -1,0 +1,32 @@
+-- A record's body as it was read may have `hidden`: the names of the values that no viewer gets, which are its access
+-- list and its source's `hidden_columns`. These functions part the two.
+
+-- Where a body keeps the record's own values.
+CREATE OR REPLACE FUNCTION rag.values_key(kind text) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE kind WHEN 'document' THEN 'metadata' WHEN 'structured' THEN 'fields' ELSE 'properties' END;
+
+-- `shown` has a workbook's cells as displayed.
+CREATE OR REPLACE FUNCTION rag.shown_part(kind text, body jsonb) RETURNS jsonb
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN body ? 'hidden' THEN
+    jsonb_set_lax(jsonb_set(body - 'hidden', ARRAY[rag.values_key(kind)],
+                            (body -> rag.values_key(kind)) - rag.strings(body -> 'hidden')),
+                  '{shown}', nullif((body -> 'shown') - rag.strings(body -> 'hidden'), '{}'), true, 'delete_key')
+ELSE body END;
+
+CREATE OR REPLACE FUNCTION rag.hidden_part(kind text, body jsonb) RETURNS jsonb
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN coalesce((SELECT jsonb_object_agg(name, body -> rag.values_key(kind) -> name)
+                 FROM jsonb_array_elements_text(body -> 'hidden') name), '{}');
+
+CREATE OR REPLACE FUNCTION rag.without_key(named jsonb, key text) RETURNS jsonb
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN named - ARRAY(SELECT name FROM jsonb_object_keys(named) name WHERE lower(btrim(name)) = lower(btrim(key)));
+
+-- In a row, an empty column is the same as none.
+CREATE OR REPLACE FUNCTION rag.same_values(kind text, before jsonb, after jsonb) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN before = after OR kind = 'structured' AND NOT EXISTS (
+    SELECT FROM jsonb_object_keys(before || after) name
+    WHERE coalesce(before -> name, 'null') <> coalesce(after -> name, 'null'));

@@ -1,0 +1,214 @@
+"""Only a written list opens, and a list belongs to the text that it was written for."""
+
+import re
+
+import pytest
+
+from rag_assets import KnowledgeBase, UsageError
+from tests.support.project import DOCS
+from tests.support.reading import read_everything, select_everything
+
+LISTED = {"access_from": "readers"}
+ROWS = {"name": "rows", "kind": "table", "path": "rows.csv", "entity_type": "row", "key": "id", "embed": True}
+HR = DOCS | {"name": "hr", "path": "hr", "access": ["hr"]}
+PROSE = " ".join(f"word{n}" for n in range(60))
+
+
+def page(readers, text):
+    return f"---\nreaders: {readers}\n---\n{text}"
+
+
+def words(project, *principals):
+    """The marked words that a viewer gets, in any way and at any time."""
+    viewer, ids = project.kb.viewed_by(principals), [event.logical_id for event in project.kb.changes("acme")]
+    chunks = [chunk for (chunk,) in project.sql("SELECT chunk_id FROM rag.chunks")]
+    return set(re.findall(r"zq[a-z]+", str(list(read_everything(viewer, ids, chunks, project.folder)))))
+
+
+@pytest.mark.parametrize(
+    ("blank", "access", "shown_to"), [("", None, []), ("NULL", ["it"], ["it"]), (" ", ["*"], ["hr", "it"])]
+)
+@pytest.mark.parametrize("kind", ["table", "graph"])
+def test_a_blank_cell_means_the_sources_list_or_nobody(project, kind, blank, access, shown_to):
+    source = ROWS if kind == "table" else {"name": "org", "kind": "graph", "path": "rows.csv"}
+    project.tenant("acme", source | LISTED | ({"access": access} if access else {}))
+    for readers in ("hr", blank):
+        project.write("rows.csv", f"{'~' * (kind == 'graph')}id,note,readers\n1,zqcase,{readers}\n")
+        report = project.sync()
+    assert [name for name in ("hr", "it") if project.kb.viewed_by([name]).records()] == shown_to
+    assert report.changed == 0
+
+
+@pytest.mark.parametrize("settings", [{}, {"access": ["staff"]}])
+def test_a_page_keeps_its_list_when_the_key_goes_missing_and_the_sync_says_so(project, settings):
+    project.tenant("acme", DOCS | LISTED | settings)
+    for text in (page("[hr]", "zqfirst"), "zqfirst", "zqsecond"):
+        project.write("docs/a.md", text)
+        report = project.sync()
+    assert report.warnings[0].startswith("docs/a.md: It names no access list")
+    assert (words(project, "staff"), words(project, "hr")) == (set(), {"zqfirst", "zqsecond"})
+    project.write("docs/a.md", page('["*"]', "zqsecond"))
+    report = project.sync()
+    assert (report.opened, report.changed, report.warnings, words(project)) == (1, 0, [], {"zqsecond"})
+
+
+def test_a_page_that_is_exported_to_another_path_without_its_list_keeps_it(project):
+    project.tenant("acme", DOCS | LISTED)
+    project.write("docs/other.md", "Lunch.")
+    first = project.write("docs/a.md", page("[hr]", "zqpay"))
+    project.sync()
+    first.unlink()
+    project.sync()
+    project.write("docs/export/b.md", "zqpay")
+    assert project.sync().warnings and words(project) == set()
+
+
+def test_only_a_written_list_opens_a_source_and_only_the_texts_that_it_then_holds(project):
+    project.tenant("acme", DOCS | {"access": ["hr"]})
+    project.write("docs/a.md", "zqsecret")
+    project.write("docs/b.md", "zqsame")
+    project.sync(at="2021-01-01")
+    project.tenant("acme", DOCS)
+    assert len(project.sync(at="2021-02-01").warnings) == 2 and words(project) == set()
+    project.tenant("acme", DOCS | {"access": ["*"]})
+    project.write("docs/a.md", "zqcleaned")
+    assert project.sync().opened == 2 and words(project) == {"zqcleaned", "zqsame"}
+
+
+def test_a_mistyped_list_in_the_settings_costs_no_history(project):
+    for access, text in [("hr", "zqfirst"), ("hr", "zqsecond"), ("hrr", "zqsecond"), ("hr", "zqsecond")]:
+        project.tenant("acme", DOCS | {"access": [access]})
+        project.write("docs/a.md", text)
+        project.sync()
+    assert words(project, "hr") == {"zqfirst", "zqsecond"}
+
+
+def test_naming_the_key_later_gives_each_stored_version_its_own_list(project):
+    for year, text in [(2021, page("[zqboard]", "zqsecret")), (2022, page("[staff, zqother]", "zqplain"))]:
+        project.write("docs/a.md", text)
+        project.sync(at=f"{year}-01-01")
+    project.tenant("acme", DOCS | LISTED)
+    assert project.sync().changed == 0 and words(project, "staff") == {"zqplain"}
+    assert project.kb.verify().violations == []
+
+
+@pytest.mark.parametrize("kind", ["documents", "table"])
+def test_a_list_is_not_content(project, kind):
+    project.tenant("acme", (DOCS if kind == "documents" else ROWS) | LISTED)
+    seen = []
+    for readers in ("hr", "hr;zqalso", "it", "it"):
+        project.write("docs/a.md", page(readers, "Text."))
+        project.write("rows.csv", f"id,note,readers\n1,Text,{readers}\n")
+        report = project.sync(full=True)
+        (record,) = project.kb.records()
+        assert (record.metadata or record.fields)["readers"] == readers and words(project, "hr") == set()
+        seen.append((report.opened, report.restricted, record.version, record.checksum))
+    assert seen == [(*counts, 1, seen[0][3]) for counts in [(0, 0), (1, 0), (1, 1), (0, 0)]]
+    assert [event.change for event in project.kb.changes()] == ["added", "changed", "changed"]
+
+
+def test_a_wider_list_waits_until_its_text_is_served(project):
+    project.tenant("acme", DOCS | LISTED)
+    project.write("docs/a.md", page("[hr, it]", "zqsecret"))
+    project.sync()
+    project.service.reject("zqclean")
+    project.write("docs/a.md", page("[hr, staff]", "zqclean"))
+    assert project.sync(dry_run=True).opened == 1
+    project.sync(failing=True)
+    assert words(project, "staff") == words(project, "it") == set()
+    assert words(project, "it", "staff") == words(project, "hr") == {"zqsecret", "zqclean"}
+    project.service.heal()
+    project.sync()
+    assert (words(project, "staff"), words(project, "it")) == ({"zqclean"}, set())
+
+
+def test_a_hidden_past_leaves_no_trace_in_edges_scores_or_checks(project, reader_url):
+    project.tenant("acme", ROWS | LISTED | {"edges": [{"relation": "BUYS", "to": "{note}"}]})
+    project.tenant("twin", ROWS | LISTED | {"path": "twin.csv"})
+    project.write("twin.csv", "id,note,readers\n1,pond,*\n2,heron,*\n")
+    for year, row in [(2021, "heron zqtarget,hr"), (2022, "pond,*")]:
+        project.write("rows.csv", f"id,note,readers\n1,{row}\n2,heron,*\n")
+        project.kb.sync(at=f"{year}-01-01")
+    assert (words(project), words(project, "hr")) == (set(), {"zqtarget"})
+    assert [edge.logical_id for edge in project.kb.viewed_by([]).neighbors("row_1", "acme")] == ["pond"]
+    project.sql("SELECT rag.grant_reader('reader')")
+    with KnowledgeBase.connect(reader_url(project.url)) as reader:
+        found = [
+            reader.search("heron", name, mode="lexical", as_of="2021-06-01") for name in ("acme", "twin")
+        ]
+        assert [[(hit.logical_id, hit.score) for hit in hits] for hits in found] == [
+            [("row_2", found[1][0].score)]
+        ] * 2
+        assert reader.verify("acme").violations == []
+
+
+@pytest.mark.parametrize(
+    "how", ["at once", "edited and renamed", "copied first", "deleted first", "the whole source"]
+)
+@pytest.mark.parametrize("hr_comes_first", [True, False])
+def test_a_text_takes_the_restriction_of_the_source_that_it_moves_to(project, how, hr_comes_first):
+    project.tenant("acme", *([HR, DOCS] if hr_comes_first else [DOCS, HR]))
+    project.write("hr/pay.md", "Pay.")
+    if how != "the whole source":
+        project.write("docs/lunch.md", "Lunch.")
+    for year, mark in [(2021, "zqfirst"), (2022, "zqsecond")]:
+        plan = project.write("docs/plan.md", f"{mark} {PROSE}")
+        project.sync(at=f"{year}-01-01")
+    name, more = ("merger", " And more.") if "edited" in how else ("plan", "")
+    steps = [lambda: project.write(f"hr/{name}.md", f"zqsecond {PROSE}{more}"), plan.unlink]
+    for step in steps[:: -1 if how == "deleted first" else 1]:
+        step()
+        if "first" in how:
+            project.sync()
+    project.sync(failing=how == "the whole source")
+    assert (words(project, "staff"), words(project, "hr")) == (set(), {"zqfirst", "zqsecond"})
+
+
+def test_a_row_takes_the_restriction_of_the_source_that_it_moves_to(project):
+    project.tenant("acme", ROWS, ROWS | {"name": "closed", "path": "closed.csv", "access": ["hr"]})
+    for here, there in [("1,zqcase\n", ""), ("", "1,zqcase\n")]:
+        project.write("rows.csv", f"id,note\n2,zqplain\n{here}")
+        project.write("closed.csv", f"id,note\n3,other\n{there}")
+        project.sync(at="2021-01-01" if here else None)
+    assert words(project) == {"zqplain"}
+
+
+def test_a_column_that_is_hidden_later_reaches_no_viewer_at_any_date(project, reader_url):
+    shown = ROWS | {"edges": [{"relation": "PAID", "to": "{salary}"}]}
+    for year, source in [(2021, shown), (2022, shown), (2023, ROWS | {"hidden_columns": ["salary"]})]:
+        project.tenant("acme", source)
+        project.write("rows.csv", f"id,note,Salary\n1,zqplain,zqsalary{min(year, 2022)}\n")
+        report = project.sync(at=f"{year}-01-01")
+    assert report.changed == 0 and words(project, "hr") == {"zqplain"}
+    assert project.found("zqplain", as_of="2021-06-01") == ["row_1"]
+    owners, viewers = project.kb.history("row_1"), project.kb.viewed_by([]).history("row_1")
+    assert [version.fields["Salary"] for version in owners] == ["zqsalary2021", "zqsalary2022"]
+    # Else a guess at the salary could be tested.
+    assert viewers[0].checksum == viewers[1].checksum and owners[0].checksum != owners[1].checksum
+    project.sql("SELECT rag.grant_reader('reader')")
+    everything = str(list(select_everything(reader_url(project.url), project.tenant_id(), ["hr"])))
+    assert "zqplain" in everything and "zqsalary" not in everything and owners[1].checksum not in everything
+    assert project.kb.verify().violations == []
+
+
+def test_a_hidden_column_that_is_missing_fails_and_publishes_nothing(project):
+    hidden = {"hidden_columns": ["salary"]}
+    project.tenant(
+        "acme", ROWS | hidden, ROWS | hidden | {"name": "up", "path": None, "push": True, "entity_type": "up"}
+    )
+    for name in ("salary", "salary (EUR)"):
+        project.write("rows.csv", f"id,note,{name}\n1,zqplain,zqsalary\n")
+        project.kb.put("up", {"id": 1, name: "zqsalary"})
+        report = project.sync(failing=name != "salary")
+    assert [failure.source for failure in report.failures if "no column 'salary'" in failure.reason] == [
+        "rows",
+        "up",
+    ]
+    assert words(project) == {"zqplain"}
+
+
+@pytest.mark.parametrize("shown_by", [{"key": "salary"}, {"edges": [{"relation": "PAID", "to": "{Salary}"}]}])
+def test_a_hidden_column_cannot_be_part_of_an_id(project, shown_by):
+    project.tenant("acme", ROWS | {"hidden_columns": ["salary"]} | shown_by)
+    with pytest.raises(UsageError, match="which is in `hidden_columns`"):
+        project.kb.sync("acme")
