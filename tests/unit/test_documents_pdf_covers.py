@@ -139,6 +139,12 @@ def test_white_text_inside_a_frame_is_left_out():
     assert parse("a.pdf", pdf(page)).content == "Board early."
 
 
+def test_text_that_is_drawn_again_in_white_is_left_out():
+    assert (
+        parse("a.pdf", pdf([text(), text("white"), (72, 650, 10, "Board early.")])).content == "Board early."
+    )
+
+
 def test_covered_text_that_runs_up_the_page_is_left_out():
     page = [
         (72, 700, 10, WHOLE),

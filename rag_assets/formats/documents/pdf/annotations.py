@@ -33,6 +33,8 @@ def read_annotations(page: pdfium.PdfPage) -> tuple[list[Field], list[Box]]:
         elif kind == raw.FPDF_ANNOT_REDACT:
             # Its whole rectangle, since PDFium does not give the parts of lines that it marks.
             redacted.append(box_of(annotation))
+        elif raw.FPDFAnnot_HasKey(annotation, b"OC"):
+            pass  # It is in a layer, and PDFium paints it whether that is on or off.
         elif kind == raw.FPDF_ANNOT_FREETEXT:
             fields.append(
                 Field(_string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"), box_of(annotation))

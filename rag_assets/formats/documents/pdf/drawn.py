@@ -15,6 +15,8 @@ from rag_assets.formats.documents.pdf.cancelled import (
 )
 from rag_assets.formats.documents.pdf.forms import filled_in
 from rag_assets.formats.documents.pdf.fragments import fragments_of
+from rag_assets.formats.documents.pdf.layers import without_hidden_layers
+from rag_assets.formats.documents.pdf.objects import drawn_objects
 from rag_assets.formats.documents.pdf.page import Box, Fragment, Page
 from rag_assets.formats.documents.pdf.rules import read_strokes, rules_of
 from rag_assets.formats.documents.pdf.unseen import unseen_letters
@@ -25,14 +27,15 @@ def read_page(page: pdfium.PdfPage) -> Page:
     left, bottom, right, top = page.get_bbox()
     box = Box(left, -top, right, -bottom)
     fields, strokes = read_annotations(page)
+    objects = without_hidden_layers(page, drawn_objects(page))
     with closing(page.get_textpage()) as text_page:
         characters = Characters(text_page)
         words = _visible(characters.words(), box)
-        covered, blank = unseen_letters(words, page, characters)
+        covered, blank = unseen_letters(words, page, objects, characters)
         words = without_watermarks([word for word in without_letters(words, blank, characters) if word.text])
         directions = [turns for turns, _ in Counter(word.style.turns for word in words).most_common()]
         turns = directions[0] if directions else 0
-        strokes += read_strokes(page) if words else []
+        strokes += read_strokes(objects) if words else []
         rules = rules_of(stroke.turned(turns) for stroke in strokes)
         upright = [word for word in words if word.style.turns == turns]
         gone = covered.union(struck_letters(upright, rules.horizontal, characters))

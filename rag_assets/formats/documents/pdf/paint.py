@@ -1,9 +1,8 @@
 """What a page draws, in the order of drawing, and how any part of it looks without the rest."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
-from ctypes import c_float, c_uint
-from functools import partial
+from ctypes import c_float
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,8 +11,8 @@ from numpy.typing import NDArray
 from pypdfium2 import raw
 
 from rag_assets.formats.documents.pdf.annotations import UNSEEN, box_of
+from rag_assets.formats.documents.pdf.objects import Colour, Drawn
 from rag_assets.formats.documents.pdf.page import Box
-from rag_assets.formats.documents.pdf.rules import drawn_objects
 
 PIXELS_PER_POINT = 2
 MOST_PIXELS_A_SIDE = 3000
@@ -25,38 +24,43 @@ _DRAWN_ANNOTATIONS = {
     for kind in ("SQUARE", "CIRCLE", "POLYGON", "POLYLINE", "LINE", "INK", "STAMP", "FREETEXT", "HIGHLIGHT")
 }
 
-Colour = tuple[int, int, int]
-Pixels = NDArray[np.int16]
+Pixels = NDArray[np.uint8]
 
 
 class Mark(NamedTuple):
-    """Anything drawn. A `tint` lets through what is beneath it, unless it is black."""
+    """Anything drawn but text. A `tint` lets through what is beneath it, unless it is black."""
 
-    kind: Literal["text", "solid", "tint", "scan"]
+    kind: Literal["solid", "tint", "scan"]
     box: Box
-    show: Callable[[bool], object]
     # None where it has no one colour.
     colour: Colour | None = None
-    address: bytes = b""
-    is_annotation: bool = False
 
 
 class Painter(ExitStack):
-    """It changes the page in order to paint parts of it, and puts it back on leaving."""
+    """It changes the page in order to paint parts of it, and puts it back on leaving.
 
-    def __init__(self, page: pdfium.PdfPage) -> None:
+    The parts are numbered in the order of drawing: the page's objects, then its annotations.
+    """
+
+    def __init__(self, page: pdfium.PdfPage, objects: list[Drawn]) -> None:
         super().__init__()
         self._page = page
         left, bottom, right, top = page.get_bbox()
         self._box = Box(left, -top, right, -bottom)
         self._scale = min(PIXELS_PER_POINT, MOST_PIXELS_A_SIDE / max(*page.get_size(), 1))
         self._is_cleared = False
-        self.marks = [*self._objects(), *self._annotations()]
+        self._objects = objects
+        self._annotations = dict(enumerate(self._drawn_annotations(), len(objects)))
 
-    def paint(self, marks: Iterable[int], area: Box, paper: int = 255) -> Pixels:
-        """Only these marks, on paper of this brightness."""
+    def marks(self) -> dict[int, Mark]:
+        objects = enumerate(self._objects)
+        return {
+            number: self._mark(drawn) for number, drawn in objects if drawn.kind != raw.FPDF_PAGEOBJ_TEXT
+        } | {number: _mark_of_annotation(annotation) for number, annotation in self._annotations.items()}
+
+    def paint(self, parts: Collection[int], area: Box, paper: int = 255) -> Pixels:
+        """Only these parts, on paper of this brightness."""
         self._clear()
-        shown = [self.marks[number] for number in marks]
         width, height = (
             max(round(side * self._scale), 1) for side in (area.right - area.left, area.bottom - area.top)
         )
@@ -65,11 +69,13 @@ class Painter(ExitStack):
         left, top, right, bottom = (
             round((edge - start) * self._scale) for edge, start in zip(self._box, area[:2] * 2, strict=True)
         )
-        flags = raw.FPDF_REVERSE_BYTE_ORDER | raw.FPDF_ANNOT * any(mark.is_annotation for mark in shown)
-        _show(shown, True)
+        flags = raw.FPDF_REVERSE_BYTE_ORDER | raw.FPDF_ANNOT * any(
+            part in self._annotations for part in parts
+        )
+        self._show(parts, True)
         raw.FPDF_RenderPageBitmap(bitmap, self._page, left, top, right - left, bottom - top, 0, flags)
-        _show(shown, False)
-        pixels: Pixels = bitmap.to_numpy().astype(np.int16)
+        self._show(parts, False)
+        pixels: Pixels = bitmap.to_numpy()
         return pixels
 
     def area_of(self, boxes: list[Box]) -> Box:
@@ -87,55 +93,43 @@ class Painter(ExitStack):
         if not self._is_cleared:
             self._is_cleared = True
             self.callback(self._page.set_rotation, self._page.get_rotation())
-            self.callback(_show, self.marks, True)
+            self.callback(self._show, parts := range(len(self._objects) + len(self._annotations)), True)
             self._page.set_rotation(0)
-            _show(self.marks, False)
+            self._show(parts, False)
 
-    def _objects(self) -> Iterator[Mark]:
-        edges = [c_float() for _ in range(4)]
-        for drawn, kind, matrix in drawn_objects(self._page):
-            raw.FPDFPageObj_GetBounds(drawn, *edges)
-            left, bottom, right, top = matrix.on_rect(*(edge.value for edge in edges))
-            box, show = Box(left, -top, right, -bottom), partial(raw.FPDFPageObj_SetIsActive, drawn)
-            if kind == raw.FPDF_PAGEOBJ_TEXT:
-                is_filled = raw.FPDFTextObj_GetTextRenderMode(drawn) == raw.FPDF_TEXTRENDERMODE_FILL
-                yield Mark("text", box, show, _colour(drawn) if is_filled else None, bytes(drawn))
-            elif kind == raw.FPDF_PAGEOBJ_IMAGE and self._is_scan(box):
-                yield Mark("scan", box, show)
+    def _show(self, parts: Iterable[int], shown: bool) -> None:
+        for part in parts:
+            if part in self._annotations:
+                _show_annotation(self._annotations[part], shown)
             else:
-                colour = _colour(drawn) if kind == raw.FPDF_PAGEOBJ_PATH else None
-                yield Mark("tint" if raw.FPDFPageObj_HasTransparency(drawn) else "solid", box, show, colour)
+                raw.FPDFPageObj_SetIsActive(self._objects[part].handle, shown)
+
+    def _mark(self, drawn: Drawn) -> Mark:
+        box = drawn.box()
+        if drawn.kind == raw.FPDF_PAGEOBJ_IMAGE and self._is_scan(box):
+            return Mark("scan", box)
+        return Mark("tint" if raw.FPDFPageObj_HasTransparency(drawn.handle) else "solid", box, drawn.colour())
 
     def _is_scan(self, box: Box) -> bool:
         page = self._box
         width = (box.right - box.left) / (page.right - page.left)
         return width > SCAN_WIDTH or width * (box.bottom - box.top) > SCAN_AREA * (page.bottom - page.top)
 
-    def _annotations(self) -> Iterator[Mark]:
+    def _drawn_annotations(self) -> Iterator[object]:
         for index in range(raw.FPDFPage_GetAnnotCount(self._page)):
             annotation = raw.FPDFPage_GetAnnot(self._page, index)
             self.callback(raw.FPDFPage_CloseAnnot, annotation)
             kind, flags = raw.FPDFAnnot_GetSubtype(annotation), raw.FPDFAnnot_GetFlags(annotation)
             if kind in _DRAWN_ANNOTATIONS and not flags & UNSEEN:
-                opacity = c_float(1)
-                raw.FPDFAnnot_GetNumberValue(annotation, b"CA", opacity)
-                is_tint = kind == raw.FPDF_ANNOT_HIGHLIGHT or opacity.value < 1
-                show = partial(_show_annotation, annotation, flags)
-                yield Mark("tint" if is_tint else "solid", box_of(annotation), show, is_annotation=True)
+                yield annotation
 
 
-def _show(marks: list[Mark], shown: bool) -> None:
-    for mark in marks:
-        mark.show(shown)
+def _show_annotation(annotation: object, shown: bool) -> None:
+    flags, hidden = raw.FPDFAnnot_GetFlags(annotation), raw.FPDF_ANNOT_FLAG_HIDDEN
+    raw.FPDFAnnot_SetFlags(annotation, flags & ~hidden if shown else flags | hidden)
 
 
-def _show_annotation(annotation: object, flags: int, shown: bool) -> None:
-    raw.FPDFAnnot_SetFlags(annotation, flags if shown else flags | raw.FPDF_ANNOT_FLAG_HIDDEN)
-
-
-def _colour(drawn: object) -> Colour:
-    """As it looks on white paper."""
-    *parts, alpha = c_uint(), c_uint(), c_uint(), c_uint(255)
-    raw.FPDFPageObj_GetFillColor(drawn, *parts, alpha)
-    red, green, blue = (255 - (255 - part.value) * alpha.value // 255 for part in parts)
-    return red, green, blue
+def _mark_of_annotation(annotation: object) -> Mark:
+    raw.FPDFAnnot_GetNumberValue(annotation, b"CA", opacity := c_float(1))
+    is_tint = raw.FPDFAnnot_GetSubtype(annotation) == raw.FPDF_ANNOT_HIGHLIGHT or opacity.value < 1
+    return Mark("tint" if is_tint else "solid", box_of(annotation))

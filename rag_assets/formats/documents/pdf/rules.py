@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from ctypes import c_float, c_int
-from typing import Any
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
+from rag_assets.formats.documents.pdf.objects import Drawn
 from rag_assets.formats.documents.pdf.page import Box, Rule, Rules
 
 MAX_THICKNESS = 3.0
@@ -14,43 +14,21 @@ MAX_THICKNESS = 3.0
 TOLERANCE = 2.0
 # A page with more is a map or a plot.
 MAX_SEGMENTS = 50_000
-MAX_FORM_DEPTH = 10
 
 _Point = tuple[float, float]
-_Drawn = tuple[Any, int, pdfium.PdfMatrix]
 
 
-def read_strokes(page: pdfium.PdfPage) -> list[Box]:
+def read_strokes(objects: Iterable[Drawn]) -> list[Box]:
     """A thin box for each line, whether it was stroked or filled."""
     strokes: list[Box] = []
     segments = 0
-    for drawn, kind, outer in drawn_objects(page):
-        if kind == raw.FPDF_PAGEOBJ_PATH:
-            segments += raw.FPDFPath_CountSegments(drawn)
+    for drawn in objects:
+        if drawn.kind == raw.FPDF_PAGEOBJ_PATH:
+            segments += raw.FPDFPath_CountSegments(drawn.handle)
             if segments > MAX_SEGMENTS:
                 break
-            strokes += _strokes(drawn, _matrix(drawn).multiply(outer))
+            strokes += _strokes(drawn.handle, drawn.matrix())
     return strokes
-
-
-def drawn_objects(page: pdfium.PdfPage) -> Iterator[_Drawn]:
-    """In the order of drawing, each with its type and the matrix of the forms that it is in."""
-    objects = (raw.FPDFPage_GetObject(page, index) for index in range(raw.FPDFPage_CountObjects(page)))
-    return _flattened(objects, pdfium.PdfMatrix(), 0)
-
-
-def _flattened(objects: Iterable[Any], outer: pdfium.PdfMatrix, depth: int) -> Iterator[_Drawn]:
-    for drawn in objects:
-        if (kind := raw.FPDFPageObj_GetType(drawn)) != raw.FPDF_PAGEOBJ_FORM:
-            yield drawn, kind, outer
-        elif depth < MAX_FORM_DEPTH:
-            inner = [raw.FPDFFormObj_GetObject(drawn, i) for i in range(raw.FPDFFormObj_CountObjects(drawn))]
-            yield from _flattened(inner, _matrix(drawn).multiply(outer), depth + 1)
-
-
-def _matrix(drawn: object) -> pdfium.PdfMatrix:
-    raw.FPDFPageObj_GetMatrix(drawn, matrix := raw.FS_MATRIX())
-    return pdfium.PdfMatrix.from_raw(matrix)
 
 
 def rules_of(strokes: Iterable[Box]) -> Rules:

@@ -1,20 +1,23 @@
 """Finds the letters that nobody can see: covered by something, or in the colour of their background.
 
 Bounds only tell what to look at. A shape may be a frame, be clipped or let light through, so it is painted.
-Text itself never is, since that would depend on the machine's fonts.
+Text itself is not, since that would depend on the machine's fonts.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from functools import cache, lru_cache
 from itertools import groupby
+from operator import sub
 from typing import NamedTuple
 
 import numpy as np
 import pypdfium2 as pdfium
-from numpy.typing import NDArray
+from pypdfium2 import raw
 
+from rag_assets.formats.documents.pdf.objects import Colour, Drawn
 from rag_assets.formats.documents.pdf.page import Box
-from rag_assets.formats.documents.pdf.paint import Colour, Mark, Painter, Pixels
+from rag_assets.formats.documents.pdf.paint import Mark, Painter, Pixels
 from rag_assets.formats.documents.pdf.words import Characters, Word
 
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
@@ -43,49 +46,86 @@ class _Question(NamedTuple):
     colour: Colour | None
 
 
-def unseen_letters(words: list[Word], page: pdfium.PdfPage, characters: Characters) -> Unseen:
+def unseen_letters(
+    words: list[Word], page: pdfium.PdfPage, objects: list[Drawn], characters: Characters
+) -> Unseen:
     unseen = Unseen(set(), set())
-    with Painter(page) as painter:
-        graphics = [number for number, mark in enumerate(painter.marks) if mark.kind != "text"]
-        if not (graphics or any(_is_like(mark.colour, WHITE) for mark in painter.marks)):
-            return unseen
-        for (marks, colour), suspects in _questions(words, painter.marks, graphics, characters).items():
+    with Painter(page, objects) as painter:
+        marks = painter.marks()
+        for (asked, colour), suspects in _questions(words, objects, marks, characters).items():
             area = painter.area_of([_body(word) for word in suspects])
-            on_white = painter.paint(marks or graphics, area)
-            lost = _matches(on_white, np.array(colour) if colour else painter.paint(marks, area, paper=0))
+            on_white = painter.paint(asked or marks, area)
+            if colour:
+                pictures = on_white, np.broadcast_to(np.array(colour, np.uint8), on_white.shape)
+            else:
+                pictures = on_white, painter.paint(asked, area, paper=0)
             for word in suspects:
-                share = _share(lost, area, word)
+                share = _share_alike(pictures, area, word)
                 if colour == WHITE:
                     unseen.blank.update(range(word.start, word.end) if share == 1 else [])
                 elif share:
                     letters = characters.letters(word)
-                    unseen.covered.update(x.start for x in letters if _share(lost, area, x) >= HIDDEN_SHARE)
+                    unseen.covered.update(
+                        x.start for x in letters if _share_alike(pictures, area, x) >= HIDDEN_SHARE
+                    )
     return unseen
 
 
 def _questions(
-    words: list[Word], marks: list[Mark], graphics: list[int], characters: Characters
+    words: list[Word], objects: list[Drawn], marks: dict[int, Mark], characters: Characters
 ) -> dict[_Question, list[Word]]:
     """What would have to be painted to see whether each word is hidden. For most, nothing."""
-    pieces = [piece for word in words for piece in _by_object(word, characters)]
-    order = _order_of_texts(marks, {address for address, _ in pieces})
-    numbers = np.array(graphics, int)
-    boxes = np.array([marks[number].box for number in graphics]).reshape(-1, 4)
-    questions = defaultdict(list)
-    for address, word in pieces:
-        if (own := order.get(address)) is None:
-            continue
-        body, ink = _body(word), marks[own].colour
-        overlap = np.minimum(boxes[:, 2:], body[2:]) - np.maximum(boxes[:, :2], body[:2])
-        near = numbers[(overlap >= THINNEST_COVER * word.style.size).all(axis=1)].tolist()
-        for kind, colour in (("solid", None), ("tint", BLACK)):
-            if over := tuple(number for number in near if number > own and marks[number].kind == kind):
-                questions[_Question(over, colour)].append(word)
+    near = _marks_near(words, marks)
+    order = _order_of_texts(objects, characters.inks)
+    white = {
+        address
+        for address, ink in characters.inks.items()
+        if (last := order.get(address)) is not None
+        and _is_like(ink if bytes(objects[last].handle) == address else objects[last].colour(), WHITE)
+    }
+
+    @cache
+    def about(own: int, nearby: tuple[int, ...]) -> list[_Question]:
+        ink = objects[own].colour()
+        asked = [
+            _Question(over, colour)
+            for kind, colour in (("solid", None), ("tint", BLACK))
+            if (over := tuple(number for number in nearby if number > own and marks[number].kind == kind))
+        ]
         if _is_like(ink, WHITE):
-            questions[_Question((), WHITE)].append(word)
-        elif any(_is_like(marks[number].colour, ink) for number in near):
-            questions[_Question((), ink)].append(word)
+            asked.append(_Question((), WHITE))
+        elif any(_is_like(marks[number].colour, ink) for number in nearby):
+            asked.append(_Question((), ink))
+        return asked
+
+    questions = defaultdict(list)
+    for place in range(len(words)) if white else near:
+        for address, word in _by_object(words[place], characters):
+            if (own := order.get(address)) is not None and (place in near or address in white):
+                for question in about(own, tuple(near.get(place, ()))):
+                    questions[question].append(word)
     return questions
+
+
+def _marks_near(words: list[Word], marks: dict[int, Mark]) -> dict[int, list[int]]:
+    """The numbers of those that are large enough to hide a letter, by the word's place in the list."""
+    near = defaultdict(list)
+    least = THINNEST_COVER * np.array([word.style.size for word in words])
+    thinnest = least.min(initial=np.inf)
+    thick = {
+        n: box
+        for n, (_, box, _) in marks.items()
+        if min(box.right - box.left, box.bottom - box.top) >= thinnest
+    }
+    lefts, tops, rights, bottoms = np.array([*zip(*map(_body, words if thick else []), strict=True)]).reshape(
+        4, -1
+    )
+    for number, box in thick.items():
+        across = np.minimum(rights, box.right) - np.maximum(lefts, box.left)
+        down = np.minimum(bottoms, box.bottom) - np.maximum(tops, box.top)
+        for place in np.flatnonzero(np.minimum(across, down) >= least).tolist():
+            near[place].append(number)
+    return near
 
 
 def _by_object(word: Word, characters: Characters) -> Iterator[tuple[bytes, Word]]:
@@ -97,30 +137,32 @@ def _by_object(word: Word, characters: Characters) -> Iterator[tuple[bytes, Word
         yield address, characters.word(indexes[0], indexes[-1] + 1, word.style)
 
 
-def _order_of_texts(marks: list[Mark], with_words: set[bytes]) -> dict[bytes, int]:
-    """The number of the mark that draws each text for the last time."""
-    texts = [(number, mark) for number, mark in enumerate(marks) if mark.kind == "text"]
-    order = {mark.address: number for number, mark in texts}
-    for place, (number, mark) in enumerate(texts):
-        for _, first in [] if mark.address in with_words else texts[max(place - REPEAT_DISTANCE, 0) : place]:
-            shifts = [abs(edge - other) for edge, other in zip(mark.box, first.box, strict=True)]
-            if max(shifts) < (mark.box.bottom - mark.box.top) / 2:
-                order[first.address] = number
+def _order_of_texts(objects: list[Drawn], with_words: Container[bytes]) -> dict[bytes, int]:
+    """The number of the object that draws each text for the last time."""
+    texts = [number for number, drawn in enumerate(objects) if drawn.kind == raw.FPDF_PAGEOBJ_TEXT]
+    order = {bytes(objects[number].handle): number for number in texts}
+    box_of = cache(lambda number: objects[number].box())
+    for place, number in enumerate(texts):
+        if bytes(objects[number].handle) not in with_words:
+            box = box_of(number)
+            for first in texts[max(place - REPEAT_DISTANCE, 0) : place]:
+                if max(map(abs, map(sub, box, box_of(first)))) < (box.bottom - box.top) / 2:
+                    order[bytes(objects[first].handle)] = number
     return order
 
 
 def _body(word: Word) -> Box:
-    top = word.baseline - BODY * word.style.size
-    return Box(word.left, top, word.right, word.baseline).turned(-word.style.turns)
+    body = Box(word.left, word.baseline - BODY * word.style.size, word.right, word.baseline)
+    return body.turned(-word.style.turns) if word.style.turns else body
 
 
-def _share(pixels: NDArray[np.bool_], area: Box, word: Word) -> float:
-    """Of the word's body. `pixels` are a picture of the area."""
-    (height, width), body = pixels.shape, _body(word)
+def _share_alike(pictures: tuple[Pixels, Pixels], area: Box, word: Word) -> float:
+    """How much of the word's body looks the same in two pictures of the area."""
+    (height, width, _), body = pictures[0].shape, _body(word)
     rows = _slice(body.top - area.top, body.bottom - area.top, height / max(area.bottom - area.top, 0.1))
     columns = _slice(body.left - area.left, body.right - area.left, width / max(area.right - area.left, 0.1))
-    inside = pixels[rows, columns]
-    return float(inside.mean()) if inside.size else 0
+    one, other = (np.maximum(picture[rows, columns], DARK).astype(np.int16) for picture in pictures)
+    return float((abs(one - other) <= SAME_COLOUR).all(axis=2).mean()) if one.size else 0
 
 
 def _slice(start: float, end: float, scale: float) -> slice:
@@ -128,10 +170,7 @@ def _slice(start: float, end: float, scale: float) -> slice:
     return slice(first, max(round(end * scale), first + 1))
 
 
-def _matches(pixels: Pixels, other: Pixels) -> NDArray[np.bool_]:
-    return np.asarray((abs(np.maximum(pixels, DARK) - np.maximum(other, DARK)) <= SAME_COLOUR).all(axis=2))
-
-
+@lru_cache(1024)
 def _is_like(colour: Colour | None, other: Colour | None) -> bool:
     if not (colour and other):
         return False

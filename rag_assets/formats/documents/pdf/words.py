@@ -3,8 +3,9 @@
 import math
 import re
 from collections.abc import Iterator
-from ctypes import c_double, c_uint, c_ulong, c_ushort, create_string_buffer
-from itertools import groupby, pairwise
+from ctypes import c_double, c_ulong, c_ushort, create_string_buffer, sizeof
+from functools import lru_cache
+from itertools import groupby, pairwise, repeat
 from typing import NamedTuple
 
 import pypdfium2 as pdfium
@@ -12,6 +13,7 @@ from pypdfium2 import raw
 
 from rag_assets.formats.documents.characters import storable
 from rag_assets.formats.documents.pdf.glyphs import ACCENTS, accented
+from rag_assets.formats.documents.pdf.objects import Colour, fill_colour
 from rag_assets.formats.documents.pdf.page import RIGHT_TO_LEFT, Box
 
 # The shares of a font's size that a line takes above and below its baseline.
@@ -72,13 +74,17 @@ class Word(NamedTuple):
 class Characters:
     def __init__(self, page: pdfium.PdfTextPage) -> None:
         self._page = page.raw
-        codes = (raw.FPDFText_GetUnicode(self._page, index) for index in range(page.count_chars()))
+        codes = map(raw.FPDFText_GetUnicode, repeat(self._page), range(page.count_chars()))
         text = "".join(
             [chr(code) if code < 0x100 else self._rare(index, code) for index, code in enumerate(codes)]
         )
         self._text = _FILLER.sub(lambda filler: "\n" * len(filler[0]), text)
         self._styles: dict[bytes, Style] = {}
+        self._addresses: dict[int, bytes] = {}
+        # The colour of each object that draws words, by its address.
+        self.inks: dict[bytes, Colour] = {}
         self._rectangle, self._x, self._y = raw.FS_RECTF(), c_double(), c_double()
+        self._matrix, self._font_name = raw.FS_MATRIX(), create_string_buffer(128)
 
     def words(self) -> list[Word]:
         words: list[Word] = []
@@ -143,7 +149,9 @@ class Characters:
 
     def drawn_by(self, index: int) -> bytes:
         """The address of the page's object that draws this character."""
-        return bytes(raw.FPDFText_GetTextObject(self._page, index))
+        if not (address := self._addresses.get(index)):
+            address = self._addresses[index] = bytes(raw.FPDFText_GetTextObject(self._page, index))
+        return address
 
     def is_typed_space(self, index: int) -> bool:
         """PDFium also puts in spaces of its own, wherever it sees a gap."""
@@ -175,13 +183,13 @@ class Characters:
         return "".join(glyphs)
 
     def _style(self, index: int) -> Style:
-        drawn = raw.FPDFText_GetTextObject(self._page, index)
-        if not (style := self._styles.get(address := bytes(drawn))):
-            style = self._styles[address] = self._read_style(index, drawn)
+        if not (style := self._styles.get(address := self.drawn_by(index))):
+            style = self._styles[address] = self._read_style(index)
         return style
 
-    def _read_style(self, index: int, drawn: object) -> Style:
-        matrix, name = raw.FS_MATRIX(), create_string_buffer(128)
+    def _read_style(self, index: int) -> Style:
+        drawn, matrix, name = raw.FPDFText_GetTextObject(self._page, index), self._matrix, self._font_name
+        name.value = b""
         raw.FPDFText_GetMatrix(self._page, index, matrix)
         raw.FPDFText_GetFontInfo(self._page, index, name, len(name), None)
         size = raw.FPDFText_GetFontSize(self._page, index)
@@ -194,29 +202,28 @@ class Characters:
             raw.FPDFText_GetLooseCharBox(self._page, index, box := self._rectangle)
             height = box.right - box.left if turns % 2 else box.top - box.bottom
             size = size if height / 3 < size < 5 * height else max(height, 1)
-        darkness = self._darkness(index)
+        ink = self.inks[bytes(drawn)] = fill_colour(drawn)
+        darkness = 1 - (0.3 * ink[0] + 0.6 * ink[1] + 0.1 * ink[2]) / 255
         return Style(
             round(size, 1),
             turns % 4,
             diagonal,
-            bold=bool(_BOLD.search(name.value)),
-            monospaced=bool(_MONOSPACED.search(name.value)),
-            rupee=b"rupee" in name.value.lower(),
+            *_traits(name.value),
             pale=WHITE < darkness < PALE,
             stamped=_is_stamped(drawn),
         )
 
-    def _darkness(self, index: int) -> float:
-        red, green, blue, alpha = c_uint(), c_uint(), c_uint(), c_uint(255)
-        raw.FPDFText_GetFillColor(self._page, index, red, green, blue, alpha)
-        darkness = 1 - (0.3 * red.value + 0.6 * green.value + 0.1 * blue.value) / 255
-        return darkness * alpha.value / 255
+
+@lru_cache(256)
+def _traits(font: bytes) -> tuple[bool, bool, bool]:
+    """Bold, monospaced and rupee."""
+    return bool(_BOLD.search(font)), bool(_MONOSPACED.search(font)), b"rupee" in font.lower()
 
 
 def _is_stamped(drawn: object) -> bool:
     for index in range(raw.FPDFPageObj_CountMarks(drawn)):
         mark, value = raw.FPDFPageObj_GetMark(drawn, index), (c_ushort * 16)()
-        raw.FPDFPageObjMark_GetParamStringValue(mark, b"Subtype", value, len(bytes(value)), c_ulong())
-        if bytes(value).startswith("Watermark".encode("utf-16-le")):
+        has_one = raw.FPDFPageObjMark_GetParamStringValue(mark, b"Subtype", value, sizeof(value), c_ulong())
+        if has_one and bytes(value).startswith("Watermark".encode("utf-16-le")):
             return True
     return False
