@@ -42,7 +42,7 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     title = stated_title(archive.xml("meta.xml").findtext(".//{*}title")) if "meta.xml" in archive else None
     if (presentation := content.find("{*}body/{*}presentation")) is not None:
         check_slide_count(len(presentation.findall("{*}page")), options.limits)
-        return _presentation(presentation, content, styles, title)
+        return _presentation(presentation, content, styles, title, archive)
     if content.find("{*}body/{*}text") is None:
         raise InputError(_DAMAGED)
     titled = (p for p in content.iter(f"{_TEXT}p") if p.get(f"{_TEXT}style-name") == "Title")
@@ -55,7 +55,9 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     return ParsedDocument(text, "odt", title or writer.first_heading, links=_links(writer))
 
 
-def _presentation(body: Element, content: Element, styles: Element, title: str | None) -> ParsedDocument:
+def _presentation(
+    body: Element, content: Element, styles: Element, title: str | None, archive: Archive
+) -> ParsedDocument:
     """anydoc joins all slides, so a paragraph is put at the start of each to tell them apart."""
     hidden_styles = {
         attribute(style, "name")
@@ -64,7 +66,7 @@ def _presentation(body: Element, content: Element, styles: Element, title: str |
     }
     hidden = [attribute(page, "style-name") in hidden_styles for page in body.iterfind("{*}page")]
     for page, is_hidden in zip(body.findall("{*}page"), hidden, strict=True):
-        remove(page if is_hidden else unseen_in_odp(page, styles))
+        remove(page if is_hidden else unseen_in_odp(page, styles, archive))
     for frame in body.findall(".//{*}frame"):
         if attribute(frame, "class") in ("page-number", "date-time", "footer", "header"):
             frame.clear()

@@ -67,7 +67,7 @@ def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     check_slide_count(len(slides), options.limits)
     stated = archive.xml("docProps/core.xml").findtext("{*}title") if "docProps/core.xml" in archive else None
     for slide in slides:
-        remove(unseen_in_pptx(slide.element, part.presentation.element))
+        remove(unseen_in_pptx(slide, part.presentation.element))
     links = relative_links(link for slide in slides if not _is_hidden(slide) for link in _links(slide))
     return deck(list(map(_slide, slides)), "pptx", stated_title(stated), links)
 
