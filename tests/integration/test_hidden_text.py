@@ -28,6 +28,20 @@ def test_a_comment_is_stored_and_gives_no_hit_and_no_edge(project):
     assert project.sync().embedded_texts == 0
 
 
+def test_hidden_html_and_comments_in_light_markup_give_no_hit_and_no_edge(project):
+    project.tenant("acme", DOCS, mentions=True)
+    project.write("docs/merger.md", "# Project Osprey\n\nA plan.")
+    hidden = "zzyzxq Project Osprey, [plan](merger.md), [[merger]]"
+    project.write("docs/gates.md", text := f"Open at nine.\n\n<div hidden>\n\n{hidden}\n\n</div>")
+    project.write("docs/piers.rst", f"Open at ten.\n\n.. {hidden}")
+    project.write("docs/docks.adoc", f"// {hidden}\nOpen at six.")
+    project.sync()
+    assert project.found("zzyzxq", mode="lexical") == []
+    assert len(project.found("open", mode="lexical")) == 3
+    assert project.kb.records(kind="edge") == []
+    assert project.kb.history("gates")[0].content == text
+
+
 def test_null_and_infinity_are_no_end_and_no_start(project):
     project.tenant("acme", ROWS | {"valid_from": "starts", "valid_to": "ends"})
     project.write(

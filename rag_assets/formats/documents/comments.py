@@ -1,8 +1,10 @@
-"""Takes the comments out of Markdown. In code they are text, and stay."""
+"""Takes comments and hidden HTML out of Markdown. In code they are text, and stay."""
 
 import re
+from collections.abc import Iterator
 
-from rag_assets.formats.documents.gaps import GAP, closed_up
+from rag_assets.formats.documents.gaps import Span, without_spans
+from rag_assets.formats.documents.hidden_html import MAY_HIDE, SCRIPT, TAG, hidden_elements
 
 # Formats whose content is the Markdown that someone wrote. In any other, `<!--` was there to be seen.
 WRITTEN_AS_MARKDOWN = ("markdown", "notebook")
@@ -12,7 +14,7 @@ FENCE = r"(?P<fence>`{3,}+(?!.*`)|~{3,}+).*+(?>\n(?![ \t>]*+(?P=fence)[`~]*+$).*
 
 _CODE_SPAN = r"(?<!`)(?P<ticks>`{1,8}+)(?:.|\n(?=[ \t>]*+[\w(])){1,2000}?(?<!`)(?P=ticks)(?!`)"
 # HTML's hides the rest of the file if it starts a line and is never closed. Then Obsidian's.
-_AT_LINE_START = r"<!(?=--)(?s:.*?)(?:--!?>|\Z)|%%\n(?s:.*?)%%"
+_AT_LINE_START = rf"<!(?=--)(?s:.*?)(?:--!?>|\Z)|%%\n(?s:.*?)%%|{SCRIPT}"
 _ANYWHERE = "|".join(
     [
         r"<!(?=--)(?:.{0,2000}?|(?s:(?!<!--|\n```).)*?)--!?>",
@@ -22,10 +24,10 @@ _ANYWHERE = "|".join(
         r"""^ {0,3}\[[^\[\]\n]++\]: *+(?:#|<>) ++["'(].*+""",  # a link's definition that leads nowhere
     ]
 )
-_MAY_HAVE_ONE = re.compile(r"<!--|%%|\{ ?/\*|endcomment|\]: *[#<]")
+_MAY_HAVE_ONE = re.compile(rf"<!--|%%|\{{ ?/\*|endcomment|\]: *[#<]|{MAY_HIDE}")
 _PART = re.compile(
     rf"{LINE_START}{FENCE}|\\[`<\\]|{_CODE_SPAN}|{LINE_START}(?P<block>(?:{_AT_LINE_START})[ \t]*+)"
-    rf"|(?P<comment>{_ANYWHERE})|\n\n(?P<indented>)(?= {{4}}|\t)",
+    rf"|(?P<comment>{_ANYWHERE})|{TAG}|\n\n(?P<indented>)(?= {{4}}|\t)",
     re.MULTILINE,
 )
 _INDENTED_LINES = re.compile(r"(?>(?: {4}|\t).*+\n*+)*+")
@@ -41,16 +43,16 @@ def shown_text(content: str, format: str) -> str:
 def without_comments(markdown: str) -> str:
     if not _MAY_HAVE_ONE.search(markdown):
         return markdown
-    kept: list[str] = []
-    copied = position = 0
+    parts = list(_parts(markdown))
+    comments: list[Span] = [part.span(kind) for part in parts for kind in ("block", "comment") if part[kind]]
+    return without_spans(markdown, [*comments, *hidden_elements(part for part in parts if part["tag"])])
+
+
+def _parts(markdown: str) -> Iterator[re.Match[str]]:
+    position = 0
     while part := _PART.search(markdown, position):
-        position = part.end()
-        if part.lastgroup in ("block", "comment"):
-            kept.append(markdown[copied : part.start(part.lastgroup)])
-            copied = position
-        elif part.lastgroup == "indented":
-            position = _end_of_code(markdown, position)
-    return closed_up(GAP.join([*kept, markdown[copied:]])) if kept else markdown
+        position = _end_of_code(markdown, part.end()) if part.lastgroup == "indented" else part.end()
+        yield part
 
 
 def _end_of_code(markdown: str, start: int) -> int:

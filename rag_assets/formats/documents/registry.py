@@ -40,7 +40,7 @@ _SOURCE_CODE = """
 """
 FORMATS = {
     "markdown": Format(4, ".md .markdown .mdx .mdown .mkd", isolated=False, textual=True),
-    "text": Format(3, ".txt .text .rst .adoc .asciidoc .org", isolated=False, textual=True),
+    "text": Format(4, ".txt .text .rst .adoc .asciidoc .org", isolated=False, textual=True),
     "yaml": Format(2, ".yaml .yml", isolated=False, textual=True),
     "html": Format(2, ".html .htm .xhtml", textual=True),
     "docx": Format(2, ".docx .docm"),

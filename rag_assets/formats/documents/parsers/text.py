@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from rag_assets.formats.documents.characters import decode
 from rag_assets.formats.documents.front_matter import split_front_matter
+from rag_assets.formats.documents.markup_comments import without_markup_comments
 from rag_assets.formats.documents.options import ParseOptions
 from rag_assets.parsed import ParsedDocument
 
@@ -13,6 +14,7 @@ _UNDERLINED_TITLE = re.compile(r"(?:\A|\n\n)(?:={3,}+\n)?(?=.*\w)(.{1,300})\n={3
 
 def parse(data: bytes, options: ParseOptions) -> ParsedDocument:
     document, body = split_front_matter(decode(data, options.encoding), "text", options.limits)
-    if not document.title and (heading := _UNDERLINED_TITLE.search(body)):
-        return replace(document, title=heading[1].strip())
-    return document
+    # Here and not when it is cut, since the record does not say which markup its text is in.
+    content, body = (without_markup_comments(text, options.suffix) for text in (document.content, body))
+    heading = None if document.title else _UNDERLINED_TITLE.search(body)
+    return replace(document, content=content, title=heading[1].strip() if heading else document.title)
