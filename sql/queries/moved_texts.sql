@@ -1,5 +1,6 @@
 -- A text that leaves one record and turns up in a more restricted one takes that restriction back to the first.
--- These run after a plan was applied. One of the two records is in that plan.
+-- These run after a plan was applied. One of the two records is in that plan. A record has left if it is closed, if
+-- its deletion is held, or if its source is not `configured` any more.
 
 -- name: find_moved_rows
 -- Rows of two sources are the same if they have one entity type and key.
@@ -7,7 +8,10 @@ WITH mine AS MATERIALIZED (
     SELECT logical_id, natural_key, action = 'close' AS has_left FROM plan
     WHERE reason IN ('missing', 'deleted') OR reason IN ('added', 'returned') AND verdict = 'apply' AND %(restricts)s
 ), theirs AS MATERIALIZED (
-    SELECT r.logical_id, r.natural_key, r.valid_to IS NOT NULL AS has_left FROM rag.records r
+    SELECT logical_id, natural_key,
+           valid_to IS NOT NULL OR source <> ALL (%(configured)s::text[]) OR source IN (
+               SELECT source FROM rag.progress WHERE tenant_id = %(tenant)s AND status = 'deletion_refused') AS has_left
+    FROM rag.records
     WHERE latest AND rag.key_hash(tenant_id, source, natural_key) = ANY (ARRAY(
               SELECT rag.key_hash(%(tenant)s, unnest(%(others)s::text[]), natural_key) FROM mine))
       AND (tenant_id, body ->> 'entity_type') IS NOT DISTINCT FROM (%(tenant)s, %(entity_type)s)
@@ -17,8 +21,8 @@ SELECT CASE WHEN mine.has_left THEN mine.logical_id ELSE theirs.logical_id END A
 FROM mine JOIN theirs USING (natural_key) WHERE mine.has_left <> theirs.has_left;
 
 -- name: gather_documents
--- The documents that have left, though their deletion may be held, and the restricted ones that are there. Says
--- whether the plan has one of either kind, and the tenant one of the other.
+-- The documents that have left, and the restricted ones that are there. Says whether there are both, and the plan has
+-- one of them.
 CREATE TEMP TABLE movable AS
 WITH planned AS MATERIALIZED (
     SELECT logical_id FROM plan
@@ -29,8 +33,9 @@ WITH planned AS MATERIALIZED (
     SELECT logical_id, version, natural_key AS path, split_part(natural_key, '/', -1) AS name, octet_length(content) AS size,
            coalesce(closed_at, recorded_at) AS since,
            CASE WHEN valid_to IS NOT NULL THEN (valid_to >= expires_at) IS NOT TRUE
-                ELSE (source, natural_key) IN (SELECT source, path FROM rag.items
-                                               WHERE tenant_id = %(tenant)s AND pending AND gone IS NOT NULL) END AS has_left,
+                ELSE source <> ALL (%(configured)s::text[]) OR (source, natural_key) IN (
+                    SELECT source, path FROM rag.items WHERE tenant_id = %(tenant)s AND pending AND gone IS NOT NULL)
+           END AS has_left,
            valid_to IS NULL AS is_open
     FROM rag.records
     WHERE EXISTS (TABLE planned) AND tenant_id = %(tenant)s AND latest

@@ -173,6 +173,16 @@ def test_a_row_takes_the_restriction_of_the_source_that_it_moves_to(project):
     assert words(project) == {"zqplain"}
 
 
+@pytest.mark.parametrize("source", [DOCS, ROWS])
+def test_a_source_that_is_renamed_and_restricted_leaves_no_open_copy(project, source):
+    project.write("docs/a.md", "zqsecret")
+    project.write("rows.csv", "id,note\n1,zqsecret\n")
+    for settings in ({}, {"name": "renamed", "access": ["hr"]}):
+        project.tenant("acme", source | settings)
+        project.sync()
+    assert (words(project), words(project, "hr")) == (set(), {"zqsecret"})
+
+
 def test_a_column_that_is_hidden_later_reaches_no_viewer_at_any_date(project, reader_url):
     shown = ROWS | {"edges": [{"relation": "PAID", "to": "{salary}"}]}
     for year, source in [(2021, shown), (2022, shown), (2023, ROWS | {"hidden_columns": ["salary"]})]:

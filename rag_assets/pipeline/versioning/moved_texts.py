@@ -19,22 +19,27 @@ def find_moves(plan: Plan, narrowed: list[str]) -> dict[str, str]:
 
 
 def _moved_rows(plan: Plan, source: TableSource) -> dict[str, str]:
-    others = [
-        other.name
-        for other in plan.run.tenant.sources
-        if isinstance(other, TableSource) and other is not source and other.entity_type == source.entity_type
-    ]
+    configured = {other.name: getattr(other, "entity_type", None) for other in plan.run.tenant.sources}
+    tables = (name for name, state in plan.run.source_states().items() if state.kind == "table")
+    others = [name for name in tables if configured.get(name, source.entity_type) == source.entity_type]
+    others.remove(source.name)
     if not others:
         return {}
-    restricts = bool(source.access_from) or source.access is not None
-    return dict(
-        steps.find_moved_rows(plan.run.db, others=others, entity_type=source.entity_type, restricts=restricts)
+    moves = steps.find_moved_rows(
+        plan.run.db,
+        configured=list(configured),
+        others=others,
+        entity_type=source.entity_type,
+        restricts=bool(source.access_from) or source.access is not None,
     )
+    return dict(moves)
 
 
 def _moved_documents(plan: Plan, narrowed: list[str]) -> dict[str, str]:
     db, moves = plan.run.db, {}
-    if steps.gather_documents(db, relisted=narrowed):
+    if steps.gather_documents(
+        db, configured=[source.name for source in plan.run.tenant.sources], relisted=narrowed
+    ):
         left, present = (
             steps.texts_that_may_have_moved(db, has_left=side, limit=MOST_COMPARED) for side in (True, False)
         )
