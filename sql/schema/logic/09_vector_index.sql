@@ -54,15 +54,15 @@ END $$;
 
 -- The best of the served chunks, whatever the time, the filters and the viewer. NULL if no index can be trusted.
 -- The best of the served chunks, whatever the time and the filters, from the HNSW index if there is one.
-CREATE OR REPLACE FUNCTION rag.ask_index(tenant uuid, probe vector, breadth int, wanted int) RETURNS rag.ranked[]
-LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION rag.ask_index(tenant uuid, probe vector, breadth int) RETURNS rag.ranked[]
+LANGUAGE plpgsql STABLE SET enable_sort = off AS $$
 DECLARE
-    -- This many equal vectors link only to each other, and a walk that meets them goes no further.
+    -- This many equal vectors link only to each other, and a walk that meets them goes no further. They need not be
+    -- among its best, so all that it met is looked at. The index gives up to ten equal rows for each step of breadth.
     crowd CONSTANT int := 200;
     usual_breadth text := current_setting('hnsw.ef_search', true);
     graph text := pg_get_indexdef(rag.vector_index(to_regclass(rag.partition_of(tenant))));
     best rag.ranked[];
-    equals int;
 BEGIN
     IF graph IS NULL THEN
         RETURN NULL;
@@ -74,14 +74,7 @@ BEGIN
                      WHERE tenant_id = $1 AND embedding IS NOT NULL ORDER BY embedding%1$s <=> $2%1$s LIMIT $3) top
                WHERE logical_id IS NOT NULL AND score <> 'NaN'$query$,
         CASE WHEN graph LIKE '%halfvec%' THEN format('::halfvec(%s)', vector_dims(probe)) END
-    ) INTO best USING tenant, probe, wanted;
+    ) INTO best USING tenant, probe, breadth + 2 * crowd;
     PERFORM set_config('hnsw.ef_search', usual_breadth, true);
-    equals := (SELECT count(*) FROM unnest(best) GROUP BY score ORDER BY 1 DESC LIMIT 1);
-    IF equals >= crowd THEN
-        RETURN NULL;
-    ELSIF wanted < breadth AND (best[wanted - 10]).score = (best[wanted]).score THEN
-        -- This may be the edge of a crowd.
-        RETURN rag.ask_index(tenant, probe, breadth, breadth);
-    END IF;
-    RETURN best;
+    RETURN CASE WHEN NOT EXISTS (SELECT FROM unnest(best) GROUP BY score HAVING count(*) >= crowd) THEN best END;
 END $$;

@@ -13,15 +13,14 @@ DECLARE
     best rag.ranked[];
 BEGIN
     IF NOT thinned AND s.as_of IS NULL THEN
-        -- More than are wanted, so that scoring at full precision can mend the order, and a crowd shows.
-        near := rag.ask_index(s.tenant, probe, breadth, greatest(wanted + 20, 60));
+        near := rag.ask_index(s.tenant, probe, breadth);
         IF cardinality(near) >= wanted THEN
             RETURN near[:wanted];
         END IF;
     ELSIF s.records IS NULL OR (
         SELECT sum(chunks) > 10000 FROM rag.chunked WHERE tenant_id = s.tenant AND logical_id = ANY (s.records)
     ) THEN
-        near := rag.ask_index(s.tenant, probe, breadth, breadth);
+        near := rag.ask_index(s.tenant, probe, breadth);
         shortlist := (SELECT array_agg(chunk_id) FROM unnest(near));
     END IF;
     -- The shortlist speaks only for what scores as well as its last. If too little of that passes, scan.
