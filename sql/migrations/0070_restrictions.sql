@@ -1,7 +1,7 @@
 -- An access list belongs to the versions that it was written for, hidden values leave the records that readers may
 -- select, and a version knows its end before a sync closes it. Nothing becomes visible to anyone new.
 
-DROP FUNCTION rag.count_restrictions, rag.count_restricted_records, rag.list_id CASCADE;
+DROP FUNCTION rag.count_restrictions, rag.count_restricted_records, rag.list_id, rag.ask_index CASCADE;
 DROP POLICY tenant_isolation ON rag.items;
 DROP POLICY tenant_isolation ON rag.tombstones;
 ALTER VIEW rag_policy.hidden_records RENAME TO denials;
@@ -10,7 +10,7 @@ ALTER VIEW rag_policy.hidden_records RENAME TO denials;
 ALTER TABLE rag.access RENAME TO restrictions;
 ALTER TABLE rag.restrictions
     DROP CONSTRAINT access_pkey,
-    ADD origin text NOT NULL DEFAULT 'source' CHECK (origin IN ('record', 'source', 'doubt')),
+    ADD origin text NOT NULL DEFAULT 'source' CHECK (origin IN ('record', 'source', 'moved', 'doubt')),
     ADD first_version int DEFAULT 1,
     ADD last_version int,
     ADD binding boolean NOT NULL DEFAULT true CHECK (binding OR last_version IS NOT NULL);
@@ -42,7 +42,10 @@ UPDATE rag.waiting SET list_origin = 'record' WHERE principals IS NOT NULL;
 TRUNCATE rag.parsed_documents;
 ALTER TABLE rag.parsed_documents ADD list_origin text;
 
-ALTER TABLE rag.tombstones ADD record text, ADD source text;
+ALTER TABLE rag.tombstones ADD record text, ADD source text, ADD was_listed boolean NOT NULL DEFAULT false;
+
+DROP INDEX rag.inbox_in_order;
+CREATE INDEX inbox_in_order ON rag.inbox (tenant_id, source, sequence) WHERE sequence > 0;
 
 -- Every source is read again, under this release's rules. That also shows whose each tombstone is.
 UPDATE rag.progress SET recipe = '' WHERE stage IN ('document_records', 'structured_records', 'graph_nodes');
@@ -84,6 +87,7 @@ FROM rag.records r, rag.sources s
 WHERE (r.tenant_id, r.logical_id) = (edge.tenant_id, edge.from_id) AND r.valid_to IS NULL AND r.ends_at IS NOT NULL
   AND (s.tenant_id, s.name) = (edge.tenant_id, edge.source) AND s.kind <> 'graph' AND edge.valid_to IS NULL;
 DROP INDEX rag.records_expiring;
+CREATE INDEX documents_that_left ON rag.records (tenant_id, source) WHERE latest AND kind = 'document' AND valid_to IS NOT NULL;
 CREATE INDEX records_ending ON rag.records (ends_at) WHERE ends_at IS NOT NULL AND valid_to IS NULL;
 ALTER TABLE public.rag_documents ADD ends_at timestamptz;
 UPDATE public.rag_documents d SET ends_at = r.ends_at FROM rag.records r

@@ -3,13 +3,13 @@
 -- name: stored_values
 -- Of every version in order, and then of the waiting changes, which have no version. Edges that links, columns or
 -- mentions assert follow the record that asserts them.
-SELECT r.logical_id, r.version, r.latest, r.kind, r.natural_key,
+SELECT r.logical_id, r.version, r.latest, r.valid_to IS NULL AS is_open, r.kind, r.natural_key,
        coalesce(r.body -> rag.values_key(r.kind), '{}') AS shown, coalesce(h.fields, '{}') AS hidden
 FROM rag.records r
 LEFT JOIN rag.hidden_values h ON h.tenant_id = %(tenant)s AND (h.logical_id, h.version) = (r.logical_id, r.version)
 WHERE r.tenant_id = %(tenant)s AND source = %(source)s AND kind = ANY (%(kinds)s::text[])
 UNION ALL
-SELECT coalesce(logical_id, wanted_id), NULL, false, kind, natural_key,
+SELECT coalesce(logical_id, wanted_id), NULL, false, true, kind, natural_key,
        coalesce(rag.shown_part(kind, body) -> rag.values_key(kind), '{}'), rag.hidden_part(kind, body)
 FROM rag.waiting WHERE tenant_id = %(tenant)s AND source = %(source)s
 ORDER BY logical_id, version;
@@ -63,15 +63,27 @@ FROM rag.records r JOIN hiding USING (logical_id, version)
 WHERE tenant_id = %(tenant)s AND r.logical_id = ANY (ARRAY(SELECT logical_id FROM hiding)) AND valid_to IS NULL;
 DROP TABLE hiding;
 
--- name: forget_derived_text
--- The chunks of these rows and nodes spell out their values, so all their versions are cut again. Their edges may
--- have come from those values. A restriction on no version hides each edge that has ended.
+-- name: forget_chunks
+-- Those of rows and nodes spell out their values, so all their versions are cut again.
 DELETE FROM public.rag_chunks WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]);
 DELETE FROM public.rag_documents WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]);
 SELECT rag.delete_unserved_copies(%(tenant)s);
 DELETE FROM rag.chunks WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]);
 DELETE FROM rag.chunked WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]);
-INSERT INTO imposed (logical_id, principals, origin, first_version, last_version)
-SELECT DISTINCT from_id, '{}'::text[], 'record', 0, 0 FROM rag.records
-WHERE tenant_id = %(tenant)s AND from_id = ANY (%(ids)s::text[])
-  AND source IN (SELECT name FROM rag.sources WHERE tenant_id = %(tenant)s AND kind <> 'graph');
+
+-- name: restrict_telling_edges
+-- The edges so far that may have come from a hidden value: the id or the name that they lead to is in it. A mention
+-- that has ended may be of a name that is no longer known. The settings still make open edges of `relations`.
+WITH hidden AS MATERIALIZED (
+    SELECT DISTINCT logical_id, value FROM rag.hidden_values, jsonb_each_text(rag.without_key(fields, %(list_key)s))
+    WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[]) AND value <> ''
+)
+INSERT INTO imposed (logical_id, principals, origin, first_version, last_version, binding)
+SELECT DISTINCT edge.logical_id, '{}'::text[], 'record', edge.version, edge.version, false
+FROM rag.records edge JOIN hidden ON hidden.logical_id = edge.from_id
+JOIN rag.sources s ON s.tenant_id = %(tenant)s AND s.name = edge.source AND s.kind <> 'graph'
+WHERE edge.tenant_id = %(tenant)s AND edge.from_id = ANY (%(ids)s::text[])
+  AND CASE WHEN s.kind <> 'mentions' THEN strpos(edge.to_id, value) > 0 AND (edge.valid_to IS NOT NULL OR edge.relation <> ALL (%(relations)s::text[]))
+           ELSE edge.valid_to IS NOT NULL OR EXISTS (
+               SELECT FROM rag.names n WHERE n.tenant_id = %(tenant)s AND n.logical_id = edge.to_id
+               AND strpos(lower(regexp_replace(value, '\W+', ' ', 'g')), lower(n.name)) > 0) END;

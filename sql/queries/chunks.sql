@@ -22,7 +22,11 @@ WINDOW history AS (PARTITION BY r.logical_id ORDER BY r.version)
 ORDER BY r.logical_id, r.version;
 
 -- name: texts_of_versions
-SELECT logical_id, version, kind, natural_key, body, content FROM rag.records
+SELECT logical_id, version, kind, natural_key, body, content,
+       CASE WHEN kind = 'structured' THEN (
+           SELECT fields FROM rag.hidden_values h
+           WHERE (h.tenant_id, h.logical_id, h.version) = (r.tenant_id, r.logical_id, r.version)) END AS hidden
+FROM rag.records r
 WHERE tenant_id = %(tenant)s AND logical_id = ANY (%(ids)s::text[])
   AND (logical_id, version) IN (SELECT * FROM unnest(%(ids)s::text[], %(versions)s::int[]));
 

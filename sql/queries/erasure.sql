@@ -42,8 +42,11 @@ WITH others AS NOT MATERIALIZED (
     SELECT * FROM rag.records
     WHERE tenant_id = %(tenant)s AND logical_id <> %(logical_id)s AND latest AND valid_to IS NULL
 )
-INSERT INTO rag.tombstones (tenant_id, record, source, digest)
-SELECT %(tenant)s, rag.digest(%(tenant)s::text, %(logical_id)s), source, unnest(array_remove(ARRAY[
+INSERT INTO rag.tombstones (tenant_id, record, source, was_listed, digest)
+SELECT %(tenant)s, rag.digest(%(tenant)s::text, %(logical_id)s), source, EXISTS (
+    SELECT FROM rag.restrictions
+    WHERE tenant_id = %(tenant)s AND logical_id = %(logical_id)s AND origin = 'record' AND last_version IS NULL
+), unnest(array_remove(ARRAY[
     rag.digest(%(tenant)s::text, %(logical_id)s),
     CASE WHEN t.kind IS NOT NULL AND NOT EXISTS (
              SELECT FROM others o WHERE (o.source, o.kind, o.natural_key) = (t.source, t.kind, t.natural_key))
@@ -55,11 +58,15 @@ FROM (SELECT) always LEFT JOIN traces t ON true
 ON CONFLICT DO NOTHING;
 
 -- name: lift_tombstones
--- Their sources are read again, which brings the record back. Returns how many there were.
+-- Their sources are read again, which brings the record back. If it had a list and names none, it is for nobody.
+-- Returns how many there were.
 WITH lifted AS (
     DELETE FROM rag.tombstones
     WHERE tenant_id = %(tenant)s AND rag.digest(%(tenant)s::text, %(logical_id)s) IN (record, digest)
-    RETURNING source
+    RETURNING source, was_listed
+), listed AS (
+    INSERT INTO rag.restrictions (tenant_id, logical_id, principals, origin, binding)
+    SELECT %(tenant)s, %(logical_id)s, '{}', 'record', true WHERE EXISTS (SELECT FROM lifted WHERE was_listed)
 ), reread AS (
     UPDATE rag.progress p SET recipe = ''
     WHERE tenant_id = %(tenant)s AND stage IN ('document_records', 'structured_records', 'graph_nodes')
@@ -232,19 +239,22 @@ SELECT (SELECT count(*) FROM records) AS records, (SELECT count(*) FROM chunks) 
 
 -- name: finish_pruning
 -- An erased id leaves the feed once every target has been told. A record that was pruned whole would start again at
--- version 1, so its lists now guard only its entry in the feed.
+-- version 1, so its lists guard no version. They go once nothing names it any more.
 DROP TABLE spared;
 DELETE FROM rag.changes c
 WHERE tenant_id = %(tenant)s AND change = 'erased'
   AND sequence <= ALL (SELECT t.change FROM rag.targets t WHERE t.tenant_id = %(tenant)s);
-UPDATE rag.restrictions h SET first_version = NULL, last_version = NULL, binding = true
+UPDATE rag.restrictions h
+SET first_version = NULL, last_version = NULL, binding = true, origin = CASE WHEN last_version IS NULL THEN origin ELSE 'doubt' END
 WHERE tenant_id = %(tenant)s AND first_version IS NOT NULL
   AND NOT EXISTS (SELECT FROM rag.records r WHERE r.tenant_id = %(tenant)s AND r.logical_id = h.logical_id);
 DELETE FROM rag.restrictions h
-WHERE tenant_id = %(tenant)s AND first_version IS NULL AND origin = 'doubt' AND NOT EXISTS (
+WHERE tenant_id = %(tenant)s AND first_version IS NULL AND NOT EXISTS (
     SELECT FROM (SELECT unnest(ARRAY[logical_id, from_id, to_id]) FROM rag.changes WHERE tenant_id = %(tenant)s
                  UNION ALL SELECT logical_id FROM rag.records WHERE tenant_id = %(tenant)s AND latest
-                 UNION ALL SELECT logical_id FROM rag.waiting WHERE tenant_id = %(tenant)s) named (logical_id)
+                 UNION ALL SELECT logical_id FROM rag.waiting WHERE tenant_id = %(tenant)s
+                 UNION ALL SELECT coalesce(explicit_id, rag.id_of_path(path)) FROM rag.items WHERE tenant_id = %(tenant)s
+         ) named (logical_id)
     WHERE named.logical_id = h.logical_id);
 SELECT rag.delete_unserved_copies(%(tenant)s);
 

@@ -23,7 +23,7 @@ WHERE tenant_id = %(tenant)s AND source = %(source)s AND key = ANY (%(keys)b::te
 RETURNING key;
 
 -- name: last_push
-SELECT coalesce(max(sequence), 0) FROM rag.inbox WHERE tenant_id = %(tenant)s AND source = %(source)s;
+SELECT coalesce(max(sequence), 0) FROM rag.inbox WHERE tenant_id = %(tenant)s AND source = %(source)s AND sequence > 0;
 
 -- name: pushed_keys
 SELECT sequence, key, gone, checksum FROM rag.inbox

@@ -15,5 +15,10 @@ UPDATE plan p SET verdict = 'hold'
 WHERE action = 'open' AND NOT EXISTS (
     SELECT FROM stored s WHERE s.valid_to IS NULL AND (s.logical_id, s.natural_key) = (p.logical_id, p.natural_key));
 
+-- name: hold_new_edges
+-- Returns their files.
+WITH held AS (UPDATE plan SET verdict = 'hold' WHERE kind = 'edge' AND reason = 'added' RETURNING path)
+SELECT DISTINCT path FROM held;
+
 -- name: defer_future_changes
 UPDATE plan SET verdict = 'wait' WHERE action = 'open' AND verdict = 'apply' AND dated_from > seen_at;

@@ -7,10 +7,10 @@
 WITH mine AS MATERIALIZED (
     SELECT logical_id, natural_key, action = 'close' AS has_left FROM plan
     WHERE reason IN ('missing', 'deleted') OR reason IN ('added', 'returned') AND verdict = 'apply' AND %(restricts)s
+    UNION
+    SELECT logical_id, natural_key, false FROM stored WHERE valid_to IS NULL AND logical_id = ANY (%(relisted)s::text[])
 ), theirs AS MATERIALIZED (
-    SELECT logical_id, natural_key,
-           valid_to IS NOT NULL OR source <> ALL (%(configured)s::text[]) OR source IN (
-               SELECT source FROM rag.progress WHERE tenant_id = %(tenant)s AND status = 'deletion_refused') AS has_left
+    SELECT logical_id, natural_key, valid_to IS NOT NULL OR source <> ALL (%(configured)s::text[]) AS has_left
     FROM rag.records
     WHERE latest AND rag.key_hash(tenant_id, source, natural_key) = ANY (ARRAY(
               SELECT rag.key_hash(%(tenant)s, unnest(%(others)s::text[]), natural_key) FROM mine))
@@ -20,34 +20,60 @@ SELECT CASE WHEN mine.has_left THEN mine.logical_id ELSE theirs.logical_id END A
        CASE WHEN mine.has_left THEN theirs.logical_id ELSE mine.logical_id END AS destination
 FROM mine JOIN theirs USING (natural_key) WHERE mine.has_left <> theirs.has_left;
 
+-- name: merge_again
+UPDATE rag.progress SET status = 'unfinished'
+WHERE tenant_id = %(tenant)s AND source = ANY (%(sources)s::text[]) AND status = 'deletion_refused' RETURNING source;
+
 -- name: gather_documents
--- The documents that have left, and the restricted ones that are there. Says whether there are both, and the plan has
--- one of them.
+-- The documents that have left, and the restricted ones that are there: of these, only the plan's, unless the plan
+-- has one that leaves. Says whether there are both, and the plan has one of them.
 CREATE TEMP TABLE movable AS
 WITH planned AS MATERIALIZED (
-    SELECT logical_id FROM plan
-    WHERE reason IN ('missing', 'deleted') OR verdict = 'apply' AND reason IN ('added', 'returned')
+    SELECT logical_id, action = 'close' AS leaves FROM plan
+    WHERE reason IN ('missing', 'deleted') OR verdict = 'apply' AND action = 'open'
     UNION
-    SELECT unnest(%(relisted)s::text[])
-), documents AS MATERIALIZED (
-    SELECT logical_id, version, natural_key AS path, split_part(natural_key, '/', -1) AS name, octet_length(content) AS size,
-           coalesce(closed_at, recorded_at) AS since,
-           CASE WHEN valid_to IS NOT NULL THEN (valid_to >= expires_at) IS NOT TRUE
-                ELSE source <> ALL (%(configured)s::text[]) OR (source, natural_key) IN (
-                    SELECT source, path FROM rag.items WHERE tenant_id = %(tenant)s AND pending AND gone IS NOT NULL)
-           END AS has_left,
-           valid_to IS NULL AS is_open
-    FROM rag.records
-    WHERE EXISTS (TABLE planned) AND tenant_id = %(tenant)s AND latest
-      AND source = ANY (ARRAY(SELECT name FROM rag.sources WHERE tenant_id = %(tenant)s AND kind = 'documents'))
-      AND kind = 'document'
+    SELECT unnest(%(relisted)s::text[]), false
+), restricted AS MATERIALIZED (
+    SELECT DISTINCT logical_id FROM rag.restrictions
+    WHERE tenant_id = %(tenant)s AND last_version IS NULL AND origin IN ('record', 'source')
+      AND logical_id = ANY (ARRAY(SELECT logical_id FROM planned WHERE NOT leaves))
+), sources AS MATERIALIZED (
+    SELECT name FROM rag.sources WHERE tenant_id = %(tenant)s AND kind = 'documents'
+), gone AS MATERIALIZED (
+    SELECT source, path FROM rag.items WHERE tenant_id = %(tenant)s AND (pending OR shares_keys) AND gone IS NOT NULL
+), documents AS NOT MATERIALIZED (
+    SELECT logical_id, version, source, natural_key, octet_length(content) AS size, valid_to, expires_at,
+           coalesce(closed_at, recorded_at) AS since, rag.key_hash(tenant_id, source, natural_key) AS key
+    FROM rag.records WHERE tenant_id = %(tenant)s AND latest AND kind = 'document'
+), left_behind AS MATERIALIZED (
+    SELECT * FROM (
+        SELECT * FROM documents WHERE valid_to IS NOT NULL AND ((valid_to >= expires_at) IS NOT TRUE OR (
+            SELECT gone IS NULL FROM rag.items i
+            WHERE i.tenant_id = %(tenant)s AND (i.source, i.path) = (documents.source, natural_key)) IS NOT TRUE)
+        UNION
+        SELECT * FROM documents WHERE source = ANY (ARRAY(TABLE sources EXCEPT SELECT unnest(%(configured)s::text[])))
+        UNION
+        SELECT * FROM documents WHERE EXISTS (TABLE gone)
+           AND key = ANY (ARRAY(SELECT rag.key_hash(%(tenant)s, source, path) FROM gone))
+    ) found WHERE EXISTS (TABLE restricted) OR EXISTS (SELECT FROM planned WHERE leaves)
+), sides AS (
+    SELECT *, true AS has_left FROM left_behind
+    UNION ALL
+    SELECT *, false FROM (
+        SELECT * FROM documents WHERE EXISTS (TABLE restricted) AND logical_id IN (TABLE restricted) AND key = ANY (ARRAY(
+            SELECT rag.key_hash(tenant_id, source, natural_key) FROM rag.records
+            WHERE tenant_id = %(tenant)s AND logical_id = ANY (ARRAY(TABLE restricted)) AND latest IS NOT FALSE))
+        UNION
+        SELECT * FROM documents
+        WHERE EXISTS (SELECT FROM planned WHERE leaves) AND source = ANY (ARRAY(TABLE sources)) AND logical_id IN (
+            SELECT logical_id FROM rag.restrictions
+            WHERE tenant_id = %(tenant)s AND last_version IS NULL AND origin IN ('record', 'source'))
+    ) there WHERE NOT EXISTS (SELECT FROM left_behind WHERE logical_id = there.logical_id)
 )
-SELECT logical_id, version, path, name, size, has_left, logical_id IN (SELECT logical_id FROM planned) AS is_planned,
-       CASE WHEN is_open AND has_left THEN now() ELSE since END AS since
-FROM documents d
-WHERE has_left OR is_open AND EXISTS (
-    SELECT FROM rag.restrictions h
-    WHERE h.tenant_id = %(tenant)s AND h.logical_id = d.logical_id AND h.last_version IS NULL AND h.origin <> 'doubt');
+SELECT logical_id, version, natural_key AS path, split_part(natural_key, '/', -1) AS name, size, has_left,
+       logical_id IN (SELECT logical_id FROM planned) AS is_planned,
+       CASE WHEN has_left AND valid_to IS NULL THEN now() ELSE since END AS since
+FROM sides;
 ANALYZE movable;
 SELECT coalesce(bool_or(is_planned) AND bool_or(has_left) AND NOT bool_and(has_left), false) FROM movable;
 
@@ -79,10 +105,31 @@ FROM (SELECT * FROM movable
 -- name: drop_gathered_documents
 DROP TABLE movable;
 
--- name: carry_restrictions_back
+-- name: restrict_origins
+-- A row that shows a column which its destination hides is for nobody.
 INSERT INTO imposed (logical_id, principals, origin, first_version)
-SELECT move.origin, h.principals, 'record', 1
+SELECT move.origin, h.principals, 'moved', 1
 FROM unnest(%(origins)s::text[], %(destinations)s::text[]) move (origin, destination)
 JOIN rag.restrictions h ON h.logical_id = move.destination
 WHERE h.tenant_id = %(tenant)s AND h.logical_id = ANY (%(destinations)s::text[])
-  AND h.last_version IS NULL AND h.origin <> 'doubt';
+  AND h.last_version IS NULL AND h.origin IN ('record', 'source')
+UNION
+SELECT logical_id, '{}', 'moved', 1 FROM rag.records
+WHERE cardinality(%(hidden)s::text[]) > 0 AND tenant_id = %(tenant)s AND logical_id = ANY (%(origins)s::text[])
+  AND EXISTS (SELECT FROM unnest(%(hidden)s::text[]) name WHERE rag.without_key(body -> 'fields', name) <> body -> 'fields');
+
+-- name: restrict_holders_that_left
+-- An entry that could not have its id is no record. The one that holds the id may be where its text came from.
+INSERT INTO imposed (logical_id, principals, origin, first_version)
+SELECT i.wanted_id, i.principals, 'moved', 1 FROM contested c JOIN incoming i USING (position)
+WHERE c.explicit_id AND c.holder = 'holds' AND i.principals IS NOT NULL
+  AND (c.source <> ALL (%(configured)s::text[]) OR (
+      SELECT gone IS NOT NULL FROM rag.items file
+      WHERE file.tenant_id = %(tenant)s AND (file.source, file.path) = (c.source, c.source_path)));
+
+-- name: reread_retired_origins
+-- Should such a source come back, reading it shows that its texts have not left.
+UPDATE rag.progress SET recipe = ''
+WHERE tenant_id = %(tenant)s AND stage IN ('document_records', 'structured_records', 'graph_nodes')
+  AND source <> ALL (%(configured)s::text[]) AND source IN (
+      SELECT source FROM rag.records WHERE tenant_id = %(tenant)s AND logical_id = ANY (ARRAY(SELECT logical_id FROM imposed)));

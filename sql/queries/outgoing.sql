@@ -14,7 +14,7 @@ WITH named AS MATERIALIZED (
 )
 SELECT DISTINCT named.logical_id FROM named JOIN rag.restrictions h ON h.logical_id = deciding_id
 WHERE h.tenant_id = %(tenant)s AND h.logical_id = ANY (ARRAY(SELECT deciding_id FROM named))
-  AND (binding OR deciding_id <> named.logical_id AND (
+  AND (binding OR named.logical_id IN (SELECT logical_id FROM named WHERE deciding_id <> logical_id) AND (
       SELECT true FROM rag.records r WHERE r.tenant_id = %(tenant)s AND r.logical_id = named.logical_id AND valid_to IS NULL
   ) IS NULL);
 

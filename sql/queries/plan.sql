@@ -56,14 +56,15 @@ COPY incoming (kind, natural_key, wanted_id, explicit_id, body, line, gone, prin
 FROM STDIN (FORMAT BINARY);
 
 -- name: stage_parsed_documents
--- A broken file is staged with no body, which keeps its record as it is.
+-- A broken file is staged with no body, which keeps its record as it is. One that is empty, or that a transform left
+-- out, is gone, and is staged only if it has a list.
 INSERT INTO incoming (kind, natural_key, wanted_id, explicit_id, text_checksum, body, content, principals,
-                      list_origin, dated_from, expires_at, path, source_checksum, parser)
+                      list_origin, dated_from, expires_at, path, source_checksum, gone, parser)
 SELECT 'document', path, wanted_id, explicit_id, checksum, body::jsonb, content, principals, list_origin, dated_from,
-       expires_at, path, source_checksum,
+       expires_at, path, source_checksum, CASE WHEN checksum IS NULL AND problem IS NULL THEN 'missing' END,
        (SELECT parser FROM rag.items i WHERE (i.tenant_id, i.source, i.path) = (p.tenant_id, p.source, p.path))
 FROM rag.parsed_documents p
-WHERE tenant_id = %(tenant)s AND source = %(source)s AND (checksum IS NOT NULL OR problem IS NOT NULL)
+WHERE tenant_id = %(tenant)s AND source = %(source)s AND num_nonnulls(checksum, problem, list_origin) > 0
 ORDER BY path;
 
 -- name: stage_due_changes
@@ -126,7 +127,7 @@ CREATE TEMP TABLE stored AS
 WITH reviewed AS MATERIALIZED (
     SELECT logical_id FROM rag.waiting
     WHERE tenant_id = %(tenant)s AND source = %(source)s AND kind = 'document'
-      AND natural_key IN (SELECT natural_key FROM incoming WHERE checksum IS NOT NULL
+      AND natural_key IN (SELECT natural_key FROM incoming WHERE checksum IS NOT NULL OR gone IS NOT NULL
                           UNION ALL (SELECT unnest(%(paths)s::text[]) EXCEPT SELECT natural_key FROM incoming))
 ), looked_up AS MATERIALIZED (
     SELECT DISTINCT ON (logical_id) * FROM (

@@ -9,54 +9,64 @@ CREATE TEMP TABLE lifted (place tid, logical_id text COLLATE "C");
 CREATE TEMP TABLE imposed (logical_id text COLLATE "C", principals text[], origin text, first_version int,
                            last_version int, binding boolean DEFAULT true);
 
--- name: follow_plan
--- An entry whose text is now a version gives that version its list. Any other, such as one that waits or failed,
--- only announces its list, which a viewer then needs as well. An entry that names no list has the lists of the
--- record that it continues or, as an `heir`, replaces. With `was_waiting`, the entries are older than what has been
--- announced since. Returns the entries that kept a list in this way.
+-- name: find_listed_entries
+-- The record of each entry that was read, and the version that its text is, if any. A record that is not there yet
+-- has the id that it would get. An entry that names no list has that of the record which it continues, and of any
+-- that it replaces at its key (`heir_of`) or whose text it takes (`copy_of`).
 CREATE TEMP TABLE listed AS
-WITH entries AS (
-    SELECT i.path, i.line, i.kind, i.natural_key, i.principals, i.list_origin, i.checksum IS NOT NULL AS was_read,
+WITH holders AS (
+    SELECT * FROM stored WHERE valid_to IS NULL
+    UNION ALL
+    SELECT * FROM stored s WHERE valid_to IS NOT NULL AND NOT EXISTS (
+        SELECT FROM stored open WHERE open.valid_to IS NULL AND (open.kind, open.natural_key) = (s.kind, s.natural_key))
+), entries AS MATERIALIZED (
+    SELECT i.path, i.line, i.natural_key, i.principals, i.list_origin, i.checksum IS NOT NULL AS was_read,
            coalesce(p.logical_id, s.logical_id, w.logical_id, CASE WHEN i.checksum IS NULL AND (
                SELECT true FROM rag.records r WHERE r.tenant_id = %(tenant)s AND r.logical_id = i.wanted_id LIMIT 1
            ) IS NULL THEN i.wanted_id END) AS logical_id,
            CASE WHEN p.position IS NULL THEN CASE WHEN s.checksum = i.checksum THEN s.version END
                 WHEN p.verdict = 'apply' AND p.action = 'open' THEN coalesce(p.version, 0) + 1
                 WHEN p.action = 'touch' THEN p.version END AS version,
-           p.position IS NOT NULL AS is_planned,
-           CASE WHEN s.valid_to IS NULL THEN s.logical_id END AS heir_of,
-           CASE WHEN p.reason = 'added' THEN p.content END AS new_text
+           p.action, CASE WHEN s.valid_to IS NULL THEN s.logical_id END AS heir_of,
+           CASE WHEN %(inherits_by_text)s AND p.action = 'open' AND i.list_origin IS DISTINCT FROM 'record'
+                THEN p.content END AS unlisted_text
     FROM incoming i
     LEFT JOIN plan p ON p.position = i.position
-    LEFT JOIN stored s ON (s.kind, s.natural_key) = (i.kind, i.natural_key) AND (s.valid_to IS NULL OR s.expires_at IS NOT NULL)
+    LEFT JOIN holders s ON (s.kind, s.natural_key) = (i.kind, i.natural_key)
     LEFT JOIN rag.waiting w ON w.tenant_id = %(tenant)s AND w.source = %(source)s AND i.checksum IS NULL
                            AND (w.kind, w.natural_key) = (i.kind, i.natural_key)
-    WHERE i.gone IS NULL
+    WHERE i.gone IS NULL OR i.list_origin IS NOT NULL
 ), restricted_texts_that_left AS (
     SELECT DISTINCT ON (content) logical_id, content FROM rag.records r
-    WHERE %(inherits_by_text)s AND tenant_id = %(tenant)s AND source = %(source)s AND latest AND kind = 'document'
-      AND EXISTS (SELECT FROM plan WHERE reason = 'added')
-      AND (valid_to IS NOT NULL OR logical_id IN (SELECT logical_id FROM plan WHERE action = 'close'))
-      AND octet_length(content) IN (SELECT octet_length(content) FROM plan WHERE reason = 'added')
+    WHERE EXISTS (SELECT FROM entries WHERE unlisted_text IS NOT NULL)
+      AND tenant_id = %(tenant)s AND source = %(source)s AND latest AND kind = 'document'
+      AND (valid_to IS NOT NULL OR logical_id = ANY (ARRAY(SELECT logical_id FROM plan WHERE action = 'close')))
+      AND octet_length(content) IN (SELECT octet_length(unlisted_text) FROM entries)
       AND (SELECT true FROM rag.restrictions h WHERE (h.tenant_id, h.logical_id) = (r.tenant_id, r.logical_id) LIMIT 1)
 )
 SELECT DISTINCT ON (e.logical_id)
-       e.logical_id, e.version, e.path, e.line, e.natural_key, e.principals, e.list_origin, e.was_read,
-       coalesce(e.heir_of, old.logical_id) AS heir_of
-FROM entries e LEFT JOIN restricted_texts_that_left old ON old.content = e.new_text
+       e.logical_id, e.version, e.action IS NOT DISTINCT FROM 'open' AS is_new_text, e.path, e.line, e.natural_key,
+       e.principals, e.list_origin, e.was_read, e.heir_of, old.logical_id AS copy_of
+FROM entries e LEFT JOIN restricted_texts_that_left old ON old.content = e.unlisted_text
 WHERE e.logical_id IS NOT NULL
-ORDER BY e.logical_id, e.is_planned DESC, e.version NULLS FIRST;
-ANALYZE listed (logical_id, heir_of, version, list_origin);
+ORDER BY e.logical_id, e.action NULLS LAST, e.version NULLS FIRST;
+ANALYZE listed (logical_id, heir_of, copy_of, version, list_origin);
+
+-- name: follow_listed_entries
+-- An entry whose text is a version gives that version its list. Any other, such as one that waits or failed, only
+-- announces its list, which a viewer then needs as well. With `was_waiting`, the entries are older than what has been
+-- announced since. Returns the entries that named no list, and kept one.
 WITH present AS MATERIALIZED (
     SELECT ctid AS place, logical_id, principals, origin, first_version FROM rag.restrictions
     WHERE tenant_id = %(tenant)s AND last_version IS NULL
-      AND (NOT %(few)s OR logical_id = ANY (ARRAY(SELECT logical_id FROM listed UNION SELECT heir_of FROM listed)))
+      AND (NOT %(few)s OR logical_id = ANY (ARRAY(SELECT unnest(ARRAY[logical_id, heir_of, copy_of]) FROM listed)))
 ), inheritable AS MATERIALIZED (
     SELECT l.logical_id, l.list_origin, h.principals, h.origin
     FROM (SELECT logical_id, list_origin, logical_id AS predecessor FROM listed
-          UNION ALL SELECT logical_id, list_origin, heir_of FROM listed WHERE heir_of <> logical_id) l
+          UNION ALL SELECT logical_id, list_origin, heir_of FROM listed WHERE heir_of <> logical_id
+          UNION ALL SELECT logical_id, list_origin, copy_of FROM listed WHERE copy_of <> logical_id) l
     JOIN present h ON h.logical_id = l.predecessor
-    WHERE coalesce(l.list_origin, '') NOT IN ('record', 'source') AND h.origin <> 'doubt'
+    WHERE coalesce(l.list_origin, '') NOT IN ('record', 'source') AND h.origin IN ('record', 'source')
 ), kept AS MATERIALIZED (
     SELECT logical_id, principals, origin FROM inheritable WHERE list_origin IS DISTINCT FROM 'default' OR origin = 'record'
 ), wanted AS MATERIALIZED (
@@ -69,9 +79,10 @@ WITH present AS MATERIALIZED (
         UNION ALL TABLE kept
     ) lists GROUP BY logical_id, principals, origin = 'doubt'
 ), compared AS MATERIALIZED (
-    SELECT h.*, l.version, w.origin AS wanted_origin
+    SELECT h.*, l.version, l.is_new_text, w.origin AS wanted_origin
     FROM present h JOIN listed l USING (logical_id)
     LEFT JOIN wanted w ON (w.logical_id, w.principals, w.origin = 'doubt') = (h.logical_id, h.principals, h.origin = 'doubt')
+                      AND h.origin <> 'moved'
 ), ending AS MATERIALIZED (
     SELECT * FROM compared
     WHERE CASE WHEN first_version IS NOT NULL THEN version IS NOT NULL AND wanted_origin IS DISTINCT FROM origin
@@ -82,9 +93,11 @@ WITH present AS MATERIALIZED (
 ), imposing AS (
     INSERT INTO imposed (logical_id, principals, origin, first_version, last_version, binding)
     -- The earlier versions keep their list. It binds the whole record for as long as one of them is served.
+    -- A text that is where it was has not moved after all.
     SELECT logical_id, e.principals, e.origin, first_version, version - 1,
            bool_or(w.principals <@ e.principals) IS NOT TRUE AND rag.is_still_served(%(tenant)s, logical_id, version - 1)
-    FROM ending e LEFT JOIN wanted w USING (logical_id) WHERE first_version < version AND wanted_origin IS NULL
+    FROM ending e LEFT JOIN wanted w USING (logical_id)
+    WHERE first_version < version AND wanted_origin IS NULL AND (is_new_text OR e.origin <> 'moved')
     GROUP BY logical_id, e.principals, e.origin, first_version, version
     UNION ALL
     SELECT logical_id, principals, wanted_origin, first_version, NULL, true
@@ -97,6 +110,14 @@ WITH present AS MATERIALIZED (
 )
 SELECT path, line, natural_key FROM listed
 WHERE was_read AND logical_id IN (SELECT logical_id FROM kept) ORDER BY path, line LIMIT %(limit)s;
+
+-- name: lift_doubt_from_missing_rows
+-- Their file can be read again, and has no list for them.
+INSERT INTO lifted
+SELECT ctid, logical_id FROM rag.restrictions
+WHERE tenant_id = %(tenant)s AND origin = 'doubt' AND first_version IS NULL AND logical_id = ANY (ARRAY(
+    SELECT logical_id FROM plan WHERE reason = 'missing' AND verdict = 'apply' AND kind <> 'document'
+    EXCEPT SELECT logical_id FROM listed));
 
 -- name: doubt_records
 -- Those of some files, or of the whole source, with their waiting changes.
@@ -121,7 +142,7 @@ DELETE FROM imposed new USING rag.restrictions old
 WHERE old.tenant_id = %(tenant)s AND old.logical_id = ANY (ARRAY(SELECT logical_id FROM imposed))
   AND old.logical_id = new.logical_id AND old.principals <@ new.principals
   AND NOT EXISTS (SELECT FROM lifted WHERE place = old.ctid)
-  AND (old.origin <> 'doubt' OR new.origin = 'doubt')
+  AND (old.origin IN ('record', 'source') OR old.origin = new.origin)
   AND (old.last_version IS NULL OR old.last_version >= new.last_version)
   AND (new.first_version IS NULL OR old.first_version <= new.first_version);
 

@@ -10,6 +10,7 @@ from tests.support.reading import read_everything, select_everything
 
 LISTED = {"access_from": "readers"}
 ROWS = {"name": "rows", "kind": "table", "path": "rows.csv", "entity_type": "row", "key": "id", "embed": True}
+ORG = {"name": "org", "kind": "graph", "path": "org"}
 HR = DOCS | {"name": "hr", "path": "hr", "access": ["hr"]}
 PROSE = " ".join(f"word{n}" for n in range(60))
 
@@ -52,14 +53,15 @@ def test_a_page_keeps_its_list_when_the_key_goes_missing_and_the_sync_says_so(pr
     assert (report.opened, report.changed, report.warnings, words(project)) == (1, 0, [], {"zqsecond"})
 
 
-def test_a_page_that_is_exported_to_another_path_without_its_list_keeps_it(project):
+@pytest.mark.parametrize("path", ["export/b.md", "other.md"])
+def test_a_page_that_is_exported_to_another_path_without_its_list_keeps_it(project, path):
     project.tenant("acme", DOCS | LISTED)
     project.write("docs/other.md", "Lunch.")
     first = project.write("docs/a.md", page("[hr]", "zqpay"))
     project.sync()
     first.unlink()
     project.sync()
-    project.write("docs/export/b.md", "zqpay")
+    project.write(f"docs/{path}", "zqpay")
     assert project.sync().warnings and words(project) == set()
 
 
@@ -143,12 +145,13 @@ def test_a_hidden_past_leaves_no_trace_in_edges_scores_or_checks(project, reader
 
 
 @pytest.mark.parametrize(
-    "how", ["at once", "edited and renamed", "copied first", "deleted first", "the whole source"]
+    "how",
+    ["at once", "edited and renamed", "copied first", "deleted first", "the whole source", "over a file"],
 )
 @pytest.mark.parametrize("hr_comes_first", [True, False])
 def test_a_text_takes_the_restriction_of_the_source_that_it_moves_to(project, how, hr_comes_first):
     project.tenant("acme", *([HR, DOCS] if hr_comes_first else [DOCS, HR]))
-    project.write("hr/pay.md", "Pay.")
+    project.write("hr/plan.md" if how == "over a file" else "hr/pay.md", "Pay.")
     if how != "the whole source":
         project.write("docs/lunch.md", "Lunch.")
     for year, mark in [(2021, "zqfirst"), (2022, "zqsecond")]:
@@ -164,33 +167,128 @@ def test_a_text_takes_the_restriction_of_the_source_that_it_moves_to(project, ho
     assert (words(project, "staff"), words(project, "hr")) == (set(), {"zqfirst", "zqsecond"})
 
 
-def test_a_row_takes_the_restriction_of_the_source_that_it_moves_to(project):
+@pytest.mark.parametrize("staying", ["2,zqplain\n", ""])
+def test_a_row_takes_the_restriction_of_the_source_that_it_moves_to(project, staying):
     project.tenant("acme", ROWS, ROWS | {"name": "closed", "path": "closed.csv", "access": ["hr"]})
     for here, there in [("1,zqcase\n", ""), ("", "1,zqcase\n")]:
-        project.write("rows.csv", f"id,note\n2,zqplain\n{here}")
+        project.write("rows.csv", f"id,note\n{staying}{here}")
         project.write("closed.csv", f"id,note\n3,other\n{there}")
-        project.sync(at="2021-01-01" if here else None)
-    assert words(project) == {"zqplain"}
+        project.sync(at="2021-01-01" if here else None, failing=not (staying or here))
+    assert words(project) == ({"zqplain"} if staying else set())
 
 
-@pytest.mark.parametrize("source", [DOCS, ROWS])
-def test_a_source_that_is_renamed_and_restricted_leaves_no_open_copy(project, source):
+@pytest.mark.parametrize("source", [DOCS, DOCS | {"path": "named"}, ROWS, ORG])
+def test_a_source_that_is_renamed_and_restricted_leaves_no_open_copy_until_it_is_put_back(project, source):
     project.write("docs/a.md", "zqsecret")
+    project.write("named/a.md", "---\nid: plan\n---\nzqsecret")
     project.write("rows.csv", "id,note\n1,zqsecret\n")
-    for settings in ({}, {"name": "renamed", "access": ["hr"]}):
+    project.write("org/nodes.csv", "~id,note\nops,zqsecret\n")
+    for settings, shown in [({}, True), ({"name": "renamed", "access": ["hr"]}, False), ({}, True)]:
         project.tenant("acme", source | settings)
+        project.kb.sync()
+        assert (bool(words(project)), words(project, "hr")) == (shown, {"zqsecret"})
+
+
+def test_rows_that_were_only_missing_for_a_while_have_not_moved(project):
+    project.tenant("acme", ROWS, ROWS | {"name": "pay", "path": "pay.csv", "access": ["hr"]})
+    project.write("pay.csv", "id,pay\n1,10\n2,20\n")
+    for rows in ("1,zqone\n2,zqtwo\n", "", "1,zqone\n2,zqtwo\n"):
+        project.write("rows.csv", f"id,note\n{rows}")
+        project.sync(failing=not rows)
+    assert words(project) == {"zqone", "zqtwo"}
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        ["readers: [hr]\n---\n"],
+        ["expires: 2021-02-01\n---\nOver.", "expires: 2021-02-01\nreaders: [hr]\n---\nOver."],
+    ],
+)
+def test_a_list_counts_though_its_page_makes_no_version(project, edits):
+    project.tenant("acme", DOCS | LISTED | {"valid_to": "expires"})
+    project.write("docs/other.md", "Lunch.")
+    project.write("docs/a.md", "zqsecret")
+    project.sync(at="2021-01-01")
+    for edit in edits:
+        project.write("docs/a.md", f"---\n{edit}")
         project.sync()
-    assert (words(project), words(project, "hr")) == (set(), {"zqsecret"})
+    assert words(project) == set() and len(project.kb.history("a")) == 1
+
+
+def test_a_list_counts_though_its_row_is_marked_as_deleted(project):
+    project.tenant("acme", ROWS | LISTED | {"deleted_column": "gone"})
+    for row in ("*,NULL", "hr,yes"):
+        project.write("rows.csv", f"id,note,readers,gone\n1,zqsecret,{row}\n")
+        project.sync()
+    assert (words(project), words(project, "hr"), project.kb.records()) == (set(), {"zqsecret"}, [])
+
+
+@pytest.mark.parametrize("nodes", [b"ops,many,hr\n", b"ops,1,caf\xe9\n"])
+def test_the_edges_of_a_node_that_has_never_loaded_are_not_shown(project, nodes):
+    project.tenant("acme", ORG | LISTED)
+    project.write("org/edges.csv", "~from,~to,~label,note\nops,it,BUYS,zqsecret\n")
+    for content in (nodes, b"ops,1,hr\n"):
+        project.write("org/nodes.csv", b"~id,size:int,readers\n" + content)
+        project.sync(failing=content == nodes)
+        assert words(project) == set()
+    assert words(project, "hr") == {"zqsecret"}
+
+
+def test_a_table_that_was_unreadable_or_mistyped_for_a_while_costs_no_history(project):
+    for key, rows in [
+        ("readers", b"1,zqone,*\n2,zqtwo,*\n3,,*\n"),
+        ("readers", b"2,zqtwo,*\n3,,*\n"),
+        ("raeders", b"2,zqtwo,*\n3,,*\n"),
+        ("readers", b"\xe9"),
+        ("readers", b"3,,*\n"),
+    ]:
+        project.tenant("acme", ROWS | {"access_from": key})
+        project.write("rows.csv", b"id,note,readers\n" + rows)
+        project.kb.sync()
+    assert words(project) == {"zqone", "zqtwo"}
+
+
+def test_a_list_that_the_settings_spell_into_the_text_or_an_edge_is_content(project):
+    spelled = {"template": "{note} belongs to {owner}", "edges": [{"relation": "OWNED_BY", "to": "{owner}"}]}
+    project.tenant("acme", ROWS | spelled | {"access_from": "owner"})
+    for owner in ("ada", "bob"):
+        project.write("rows.csv", f"id,note,owner\n1,Deal,{owner}\n")
+        project.sync()
+        viewer = project.kb.viewed_by([owner])
+        assert [hit.content for hit in viewer.search("deal")] == [f"Deal belongs to {owner}"]
+        assert [neighbor.logical_id for neighbor in viewer.neighbors("row_1")] == [owner]
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "settings"),
+    [
+        ("rows.csv", "id,Base Pay,Base Pay\n1,zqa,zqb\n", {}),
+        ("rows.jsonl", '{"id": 1, "Base Pay": "zqa"}\n{"id": 2, "Base Pay (EUR)": "zqb"}\n{"id": 3}', {}),
+        ("rows.csv", "id,Base Pay\n1,zqa\n", {"transforms": ["tidying:tidy"]}),
+    ],
+)
+def test_a_hidden_column_does_not_get_through_under_another_name(project, path, content, settings):
+    project.write(
+        "tidying.py", "def tidy(row):\n    return {name.replace(' ', '_'): row[name] for name in row}\n"
+    )
+    project.write(path, content)
+    project.tenant("acme", ROWS | {"path": path, "hidden_columns": ["Base Pay"]} | settings)
+    project.kb.sync()
+    assert words(project) == set() and bool(project.kb.records()) == (not settings)
 
 
 def test_a_column_that_is_hidden_later_reaches_no_viewer_at_any_date(project, reader_url):
-    shown = ROWS | {"edges": [{"relation": "PAID", "to": "{salary}"}]}
+    shown = ROWS | {"edges": [{"relation": "PAID", "to": "{salary}"}, {"relation": "IS", "to": "{note}"}]}
     for year, source in [(2021, shown), (2022, shown), (2023, ROWS | {"hidden_columns": ["salary"]})]:
         project.tenant("acme", source)
         project.write("rows.csv", f"id,note,Salary\n1,zqplain,zqsalary{min(year, 2022)}\n")
         report = project.sync(at=f"{year}-01-01")
     assert report.changed == 0 and words(project, "hr") == {"zqplain"}
     assert project.found("zqplain", as_of="2021-06-01") == ["row_1"]
+    assert [near.relation for near in project.kb.viewed_by([]).neighbors("row_1", as_of="2021-06-01")] == [
+        "IS"
+    ]
     owners, viewers = project.kb.history("row_1"), project.kb.viewed_by([]).history("row_1")
     assert [version.fields["Salary"] for version in owners] == ["zqsalary2021", "zqsalary2022"]
     # Else a guess at the salary could be tested.
@@ -210,10 +308,10 @@ def test_a_hidden_column_that_is_missing_fails_and_publishes_nothing(project):
         project.write("rows.csv", f"id,note,{name}\n1,zqplain,zqsalary\n")
         project.kb.put("up", {"id": 1, name: "zqsalary"})
         report = project.sync(failing=name != "salary")
-    assert [failure.source for failure in report.failures if "no column 'salary'" in failure.reason] == [
+    assert {failure.source for failure in report.failures if "no column 'salary'" in failure.reason} == {
         "rows",
         "up",
-    ]
+    }
     assert words(project) == {"zqplain"}
 
 

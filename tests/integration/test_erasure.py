@@ -206,3 +206,13 @@ def test_a_record_that_was_pruned_whole_keeps_its_list_when_it_returns(project):
         file.write_text(text)
         project.sync()
     assert [version.content for version in project.kb.viewed_by([]).history("a")] == ["Clean."]
+
+
+def test_a_page_that_had_only_kept_its_list_is_not_opened_by_a_lifted_suppression(project):
+    project.tenant("acme", DOCS | {"access_from": "readers"})
+    for header in ("---\nreaders: [hr]\n---\n", ""):
+        project.write("docs/a.md", f"{header}Quokka.")
+        project.sync()
+    project.kb.erase("a", suppress=True)
+    project.kb.erase("a", lift=True)
+    assert project.sync().warnings and project.kb.records() and project.kb.viewed_by([]).records() == []

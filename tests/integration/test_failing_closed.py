@@ -50,13 +50,13 @@ def test_a_row_is_restricted_by_an_edit_that_fails(project, settings, edit, seen
 def test_a_document_is_hidden_by_an_edit_that_its_transform_fails_on(project):
     project.write("steps.py", FRAGILE)
     project.tenant("acme", DOCS | LISTED | {"transforms": ["steps:check"]})
-    for name in "ab":
+    for name in "abc":
         project.write(f"docs/{name}.md", f"Level 5 of {name}.")
     project.sync()
     project.write("docs/a.md", "---\nreaders: [hr]\n---\nLevel five.")
-    project.write("docs/b.md", "Still open, at level five.")
+    project.write("docs/b.md", "The transform might have given it a list, at level five.")
     project.sync(failing=True)
-    assert seen_by(project) == ["b"]
+    assert seen_by(project) == ["c"]
 
 
 @pytest.mark.parametrize("restricted_by", ["a failing edit", "the settings"])

@@ -20,7 +20,7 @@ class ColumnEdges(EdgeFinder):
 
     def edges_of(self, records: list[VersionText], ended: list[str]) -> Iterator[Edge]:
         for record in records:
-            fields = record.body["fields"]
+            fields = record.body["fields"] | (record.hidden or {})
             for edge in self._edges:
                 if has_every_value(edge.to, fields):
                     yield Edge(0, None, record.logical_id, edge.relation, short_id(fill(edge.to, fields)), {})

@@ -23,7 +23,7 @@ class TextCutter:
             return self._cut(record.content or "", body["format"], title)
         values = body["properties"] if record.kind == "node" else body["fields"] | body.get("shown", {})
         if template:
-            return self._cut(fill(template, values), "text")
+            return self._cut(fill(template, values | (record.hidden or {})), "text")
         heading = (
             " ".join([*body["labels"], record.logical_id]) if record.kind == "node" else body["entity_type"]
         )

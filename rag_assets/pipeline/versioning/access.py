@@ -8,9 +8,9 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from rag_assets.config.sources import Source
+from rag_assets.config.sources import Source, TableSource
 from rag_assets.errors import InputError
-from rag_assets.formats.tables.columns import fold
+from rag_assets.formats.tables.columns import PLACEHOLDER, fold
 from rag_assets.formats.tables.values import as_text, clean_text
 from rag_assets.parsed import Json
 
@@ -61,23 +61,41 @@ def access_list(source: Source, values: Json) -> AccessList:
     return UNWRITTEN if source.access is None else AccessList(_tidied(source.access), "default")
 
 
-def list_after_failure(source: Source, values: Json | None) -> AccessList:
-    """For an entry that did not load. The list is unknown with no `values`, or if a transform might change it."""
-    if values is None and source.access_from:
-        return UNKNOWN
+def list_in(source: Source, values: Json) -> AccessList:
+    """For an entry that makes no version, whose list counts all the same."""
     try:
-        found = access_list(source, values or {})
+        return access_list(source, values)
     except NoSuchColumn:
         return UNWRITTEN
     except InputError:
         return UNKNOWN
-    may_differ = found.principals and found.list_origin == "record" and getattr(source, "transforms", None)
-    return UNKNOWN if may_differ else found
 
 
-def hidden_keys(source: Source) -> tuple[str, ...]:
+def list_after_failure(source: Source, values: Json | None) -> AccessList:
+    """The list is unknown with no `values`, or if a transform might have changed it."""
+    is_unknown = source.access_from and (values is None or getattr(source, "transforms", None))
+    return UNKNOWN if is_unknown else list_in(source, values or {})
+
+
+def list_is_content(source: Source) -> bool:
+    """If a table's own settings spell the column into its text or its edges, a new list is a new version."""
+    if not isinstance(source, TableSource) or not source.access_from:
+        return False
+    spelled = PLACEHOLDER.findall(" ".join([source.template or "", *(edge.to for edge in source.edges)]))
+    return bool(names_among(tuple(spelled), (source.access_from,)))
+
+
+def hidden_names(source: Source, values: Json) -> list[str]:
     """No viewer gets these values. So they are not searchable, and changing a list embeds nothing."""
-    return tuple(filter(None, [source.access_from, *getattr(source, "hidden_columns", ())]))
+    keys = tuple(filter(None, [source.access_from, *getattr(source, "hidden_columns", ())]))
+    return _with_repeats(tuple(values), keys) if keys else []
+
+
+@lru_cache(maxsize=1024)
+def _with_repeats(names: tuple[str, ...], keys: tuple[str, ...]) -> list[str]:
+    """A heading that a file repeats is read as `salary_2`."""
+    folded = set(map(fold, keys))
+    return sorted(name for name in names if {fold(name), re.sub(r"_\d+$", "", fold(name))} & folded)
 
 
 @lru_cache(maxsize=1024)

@@ -17,8 +17,9 @@ from rag_assets.pipeline.run import Run
 from rag_assets.pipeline.versioning.access import (
     UNKNOWN,
     UNWRITTEN,
-    hidden_keys,
-    list_after_failure,
+    hidden_names,
+    list_in,
+    list_is_content,
     names_among,
 )
 from rag_assets.pipeline.versioning.restrictions import restricting
@@ -38,13 +39,11 @@ def follow_access_settings(
     if recipe == (last.recipe if last else "") and not is_upgrade:
         return
     db = run.db
-    # A transform's failure makes a list unknown, but stored values have been through it.
-    settings = source.model_copy(update={"transforms": []})
     with restricting(run, stage), closing(steps.stored_values(db, source=source.name, kinds=kinds)) as stored:
         steps.lift_outdated_restrictions(db, source=source.name, has_default=source.access is not None)
         records = (list(versions) for _, versions in groupby(stored, lambda found: found.logical_id))
         for page in pages(records, len, PAGE_VERSIONS):
-            lists = [found for record in page for found in _lists_of(settings, record, is_upgrade)]
+            lists = [found for record in page for found in _lists_of(source, record, is_upgrade)]
             restrictions.impose_lists(db, lists=json.dumps(lists))
             _hide_values(run, source, (version for record in page for version in record))
         steps.note_own_lists(db)
@@ -57,12 +56,12 @@ def _lists_of(source: Source, versions: list[StoredValues], is_upgrade: bool) ->
     earlier = UNWRITTEN
     for stored in versions:
         values = stored.shown | stored.hidden
-        found = list_after_failure(source, values)
+        found = list_in(source, values)
         is_named = any(values[name] for name in names_among(tuple(values), (source.access_from or "",)))
         if found.list_origin in (None, "default") and earlier.list_origin == "record":
             found = earlier
         elif found.list_origin is None and source.kind == "table" and source.access_from:
-            found = UNKNOWN
+            found = UNKNOWN if stored.is_open else UNWRITTEN
         earlier = found
         origin = {"default": "source"}.get(str(found.list_origin), found.list_origin)
         restriction = {"logical_id": stored.logical_id, "principals": found.principals, "origin": origin}
@@ -77,13 +76,16 @@ def _lists_of(source: Source, versions: list[StoredValues], is_upgrade: bool) ->
 
 
 def _hide_values(run: Run, source: Source, versions: Iterable[StoredValues]) -> None:
-    keys = hidden_keys(source)
-    found = [(stored, names) for stored in versions if (names := names_among(tuple(stored.shown), keys))]
+    found = [(stored, names) for stored in versions if (names := hidden_names(source, stored.shown))]
     if not found:
         return
     hidden = [{**stored._asdict(), "shown": None, "hidden": None, "names": names} for stored, names in found]
     steps.hide_values(run.db, source=source.name, hidden=json.dumps(hidden))
     if source.kind != "documents":
-        steps.forget_derived_text(run.db, ids=[stored.logical_id for stored, _ in found if stored.version])
+        ids = [stored.logical_id for stored, _ in found if stored.version]
+        steps.forget_chunks(run.db, ids=ids)
+        relations = [edge.relation for edge in getattr(source, "edges", ())]
+        list_key = source.access_from if list_is_content(source) else None
+        steps.restrict_telling_edges(run.db, ids=ids, relations=relations, list_key=list_key)
         progress.reopen_stages(run.db, source=source.name, stages=["chunks"])
     sources.note_last_change(run.db, source=source.name)

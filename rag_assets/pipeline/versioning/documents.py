@@ -10,7 +10,7 @@ from rag_assets.digests import canonical_json, digest
 from rag_assets.errors import InputError, SourceUnavailable
 from rag_assets.parsed import Json, Note, ParsedDocument
 from rag_assets.pipeline.failures import failing_alone
-from rag_assets.pipeline.versioning.access import HIDDEN_MEANWHILE, UNKNOWN, list_after_failure
+from rag_assets.pipeline.versioning.access import HIDDEN_MEANWHILE, UNKNOWN, list_after_failure, list_in
 from rag_assets.pipeline.versioning.loading import Reading
 from rag_assets.pipeline.versioning.merge import merge
 from rag_assets.pipeline.versioning.staging import LONGEST_ID, marking_hidden, short_id
@@ -93,12 +93,16 @@ class _Parser:
                 if isinstance(document, Note):
                     return row._replace(warnings=[document.text])
                 if not isinstance(document, ParsedDocument):
-                    return row
+                    # It may be front matter alone, with a list that its history must have.
+                    has_bytes = item.size or not item.location
+                    return row._replace(**UNKNOWN._asdict()) if source.access_from and has_bytes else row
                 row = row._replace(wanted_id=_wanted_id(item.path, document))
                 values = None if document.unreadable_front_matter else source.metadata | document.metadata
                 if self._transforms:
                     document = self._transforms.document(item.path, document, self._connector.document_reader)
-                return self._filled(row, document) if document else row
+                if document:
+                    return self._filled(row, document)
+                return row._replace(wanted_id=None, **list_in(source, values or {})._asdict())
         except (InputError, SourceUnavailable) as error:
             kept = list_after_failure(source, values)
             return row._replace(

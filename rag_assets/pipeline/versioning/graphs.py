@@ -63,4 +63,7 @@ def _staged(element: Node | Edge, labels: Json) -> StagedRecord:
 def _kept(source: Source, element: Node | Edge, values: Json | None) -> StagedRecord:
     """Keeps a record open when its entry cannot be read."""
     kept = StagedRecord("node" if isinstance(element, Node) else "edge", element_key(element))
+    # With its id, the list also guards the edges of a node that is no record yet.
+    if element.id and len(element.id) <= LONGEST_ID:
+        kept = kept._replace(wanted_id=element.id)
     return kept._replace(**list_after_failure(source, values)._asdict())

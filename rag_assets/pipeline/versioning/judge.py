@@ -8,6 +8,9 @@ def judge(plan: Plan) -> None:
     db = plan.run.db
     if plan.scope.broken:
         plan.findings.note_spared(steps.hold_missing(db), plan.scope.broken)
+        # The file may hold their ends, and the lists of those.
+        if plan.source.kind == "graph" and plan.source.access_from:
+            plan.findings.unfinished.update(steps.hold_new_edges(db))
     elif plan.changes and plan.scope.guarded and not plan.run.options.allow_mass_delete:
         _hold_mass_deletion(plan)
     if plan.changes and plan.source.valid_from:

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from rag_assets.config.sources import Source
 from rag_assets.pipeline.run import Run
+from rag_assets.pipeline.versioning.access import list_is_content
 from rag_assets.pipeline.versioning.findings import Findings
 from rag_assets.pipeline.versioning.moves import pair_moved_texts
 from rag_assets.store.queries import identity
@@ -79,7 +80,8 @@ class Plan:
         if self.changes:
             self._find_identities()
             if source.kind == "table" or source.access_from:
-                steps.find_unchanged_texts(db, source=source.name, list_key=source.access_from)
+                list_key = None if list_is_content(source) else source.access_from
+                steps.find_unchanged_texts(db, source=source.name, list_key=list_key)
             steps.place_in_time(db, few=self.changes_few)
             if source.valid_to or self.was_waiting:
                 steps.drop_expired_changes(db)

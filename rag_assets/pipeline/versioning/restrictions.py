@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rag_assets.config.sources import Source
+from rag_assets.pipeline.recipes import access_recipe
 from rag_assets.pipeline.run import Run
-from rag_assets.pipeline.versioning.moved_texts import find_moves
+from rag_assets.pipeline.versioning.moved_texts import carry_restrictions_back
 from rag_assets.pipeline.versioning.plan import FEW, Plan
 from rag_assets.store.notices import MOST_FAILURES
-from rag_assets.store.queries import moved_texts, progress
+from rag_assets.store.queries import progress
 from rag_assets.store.queries import restrictions as steps
 
 
@@ -35,26 +36,21 @@ def restricting(run: Run, stage: str, feed_end: int | None = None) -> Iterator[l
 def apply_lists(plan: Plan, stage: str, feed_end: int) -> None:
     """After the plan's versions are written."""
     run, source = plan.run, plan.source
-    if not (source.access_from or source.access is not None or steps.tenant_has_restrictions(run.db)):
+    if not (access_recipe(source) or steps.tenant_has_restrictions(run.db)):
         return
     if plan.scope.broken:
         hide_unread(run, source, plan.kinds, stage, plan.scope.broken)
     with restricting(run, stage, feed_end) as narrowed:
-        kept = steps.follow_plan(
-            run.db,
-            source=source.name,
-            few=plan.staged <= FEW,
-            was_waiting=plan.was_waiting,
-            inherits_by_text=source.kind == "documents" and bool(source.access_from),
-            limit=MOST_FAILURES + 1,
+        by_text = source.kind == "documents" and bool(source.access_from)
+        steps.find_listed_entries(run.db, source=source.name, inherits_by_text=by_text)
+        kept = steps.follow_listed_entries(
+            run.db, few=plan.staged <= FEW, was_waiting=plan.was_waiting, limit=MOST_FAILURES + 1
         )
+        steps.lift_doubt_from_missing_rows(run.db)
     plan.findings.note_kept_lists(kept, source.access_from)
-    if moves := find_moves(plan, narrowed):
+    if plan.changes or narrowed:
         with restricting(run, stage):
-            moved_texts.carry_restrictions_back(
-                run.db, origins=list(moves), destinations=list(moves.values())
-            )
-            steps.drop_needless_restrictions(run.db)
+            carry_restrictions_back(plan, narrowed)
 
 
 def hide_unread(run: Run, source: Source, kinds: list[str], stage: str, paths: list[str] | None) -> None:

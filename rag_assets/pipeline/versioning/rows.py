@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from hashlib import sha256
 
 from rag_assets.config.sources import TableSource
@@ -11,7 +12,15 @@ from rag_assets.formats.tables.columns import PLACEHOLDER, fold
 from rag_assets.formats.tables.values import as_text
 from rag_assets.parsed import BadRow, Deletion, Json, Note, Row, natural_key
 from rag_assets.pipeline.templates import value_of
-from rag_assets.pipeline.versioning.access import NULL_CELLS, hidden_keys, list_after_failure, names_among
+from rag_assets.pipeline.versioning.access import (
+    NULL_CELLS,
+    UNWRITTEN,
+    AccessList,
+    list_after_failure,
+    list_in,
+    names_among,
+    near_misses,
+)
 from rag_assets.pipeline.versioning.entries import merge_items
 from rag_assets.pipeline.versioning.loading import Reading
 from rag_assets.pipeline.versioning.staging import as_jsonb, labelling, marking_hidden, short_id
@@ -35,7 +44,7 @@ class _RowStager:
         self._findings = reading.findings
         self._transforms = Transforms(source, reading.run.deployment.folder)
         self._constant = {"entity_type": source.entity_type, **labelling(source)}
-        self._hides = bool(hidden_keys(source))
+        self._hides = bool(source.access_from or source.hidden_columns)
         self._is_plain = not (self._transforms or self._hides or source.deleted_column or has_terms(source))
         self._needed = {
             **dict.fromkeys(PLACEHOLDER.findall(source.template or ""), "template"),
@@ -79,18 +88,17 @@ class _RowStager:
         if source.deleted_column:
             self._unseen.discard(fold(source.deleted_column))
             if _spelled(value_of(row.fields, source.deleted_column)).casefold() not in NOT_DELETED:
-                yield from self._without_body(row.key, "deleted")
+                yield from self._without_body(row.key, "deleted", list_in(source, row.fields))
                 return
         try:
             fields = self._transforms.row(row.fields) if self._transforms else row.fields
             if fields is None:
-                yield from self._without_body(row.key, "missing")
+                yield from self._without_body(row.key, "missing", list_in(source, row.fields))
                 return
             self._saw_values = True
             if self._unseen:
-                self._unseen.difference_update(map(fold, [*fields, *row.fields]))
-            if source.push:
-                self._require_hidden_columns(row.fields | fields)
+                self._unseen.difference_update(map(fold, fields))
+            self._require_hidden_columns(fields)
             terms = read_terms(source, fields)
         except InputError as error:
             self._findings.fail(path, str(error), row.line, natural_key(row.key))
@@ -123,14 +131,15 @@ class _RowStager:
             body |= {"shown": unchanged} if unchanged else {}
         return body
 
-    def _without_body(self, key: tuple[str, ...], gone: Gone | None = None) -> Iterator[StagedRecord]:
-        yield StagedRecord(KIND, natural_key(key), gone=gone)
+    def _without_body(
+        self, key: tuple[str, ...], gone: Gone | None = None, listed: AccessList = UNWRITTEN
+    ) -> Iterator[StagedRecord]:
+        yield StagedRecord(KIND, natural_key(key), gone=gone, **listed._asdict())
         if self._transforms:
-            yield StagedRecord(KIND, _hashed(natural_key(key)), gone=gone)
+            yield StagedRecord(KIND, _hashed(natural_key(key)), gone=gone, **listed._asdict())
 
     def _kept(self, key: tuple[str, ...], fields: Json | None) -> Iterator[StagedRecord]:
-        kept = list_after_failure(self._source, fields)._asdict()
-        return (staged._replace(**kept) for staged in self._without_body(key))
+        return self._without_body(key, None, list_after_failure(self._source, fields))
 
     def _fail(self, path: str | None, row: BadRow, reason: str) -> None:
         # The cell has not been through the transforms, so it may hold what they would redact.
@@ -138,9 +147,17 @@ class _RowStager:
         self._findings.fail(path, reason, row.line, (row.key and natural_key(row.key)) or None)
 
     def _require_hidden_columns(self, fields: Json) -> None:
+        """A row of a JSON Lines file may do without one, unless it seems to have it under another name."""
         for name in self._source.hidden_columns:
-            if not names_among(tuple(fields), (name,)):
+            if not names_among(tuple(fields), (name,)) and (
+                self._source.push or _resembles(name, tuple(fields))
+            ):
                 raise _no_column(name, "hidden_columns")
+
+
+@lru_cache(maxsize=1024)
+def _resembles(column: str, names: tuple[str, ...]) -> bool:
+    return any(fold(column) in fold(name) for name in names) or bool(near_misses(column, names))
 
 
 def _no_column(name: str, setting: str) -> InputError:

@@ -5,7 +5,7 @@ from pydantic_core import to_json
 from rag_assets.config.sources import Source
 from rag_assets.digests import canonical_json, digest
 from rag_assets.parsed import Edge, Json, Node
-from rag_assets.pipeline.versioning.access import hidden_keys, names_among
+from rag_assets.pipeline.versioning.access import hidden_names
 from rag_assets.store.queries.plan import StagedRecord
 
 # At four bytes each, this many characters still fit an index entry.
@@ -34,7 +34,7 @@ def element_key(element: Node | Edge) -> str:
 
 def marking_hidden(source: Source, values: Json) -> Json:
     """What a body gains, so that the merge stores those values apart."""
-    names = names_among(tuple(values), hidden_keys(source))
+    names = hidden_names(source, values)
     return {"hidden": names} if names else {}
 
 

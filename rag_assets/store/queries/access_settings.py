@@ -13,6 +13,7 @@ class StoredValues(NamedTuple):
     logical_id: str
     version: int | None
     latest: bool
+    is_open: bool
     kind: str
     natural_key: str
     shown: Json
@@ -28,4 +29,8 @@ def note_own_lists(db: Database) -> None: ...
 @query
 def hide_values(db: Database, *, source: str, hidden: str) -> None: ...
 @query
-def forget_derived_text(db: Database, *, ids: list[str]) -> None: ...
+def forget_chunks(db: Database, *, ids: list[str]) -> None: ...
+@query
+def restrict_telling_edges(
+    db: Database, *, ids: list[str], relations: list[str], list_key: str | None
+) -> None: ...

@@ -28,6 +28,8 @@ class VersionText(NamedTuple):
     natural_key: str
     body: Json
     content: str | None
+    # Of a row. Its source's `template` or `edges` may name the column of its access list.
+    hidden: Json | None
 
 
 class OpenChunk(NamedTuple):

@@ -14,7 +14,13 @@ class Move(NamedTuple):
 
 @query
 def find_moved_rows(
-    db: Database, *, configured: list[str], others: list[str], entity_type: str, restricts: bool
+    db: Database,
+    *,
+    configured: list[str],
+    others: list[str],
+    entity_type: str,
+    restricts: bool,
+    relisted: list[str],
 ) -> list[Move]: ...
 @query
 def gather_documents(db: Database, *, configured: list[str], relisted: list[str]) -> bool: ...
@@ -25,4 +31,12 @@ def texts_that_may_have_moved(db: Database, *, has_left: bool, limit: int) -> Ro
 @query
 def drop_gathered_documents(db: Database) -> None: ...
 @query
-def carry_restrictions_back(db: Database, *, origins: list[str], destinations: list[str]) -> None: ...
+def merge_again(db: Database, *, sources: list[str]) -> list[str]: ...
+@query
+def restrict_origins(
+    db: Database, *, origins: list[str], destinations: list[str], hidden: list[str]
+) -> None: ...
+@query
+def restrict_holders_that_left(db: Database, *, configured: list[str]) -> None: ...
+@query
+def reread_retired_origins(db: Database, *, configured: list[str]) -> None: ...

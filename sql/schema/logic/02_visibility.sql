@@ -78,7 +78,8 @@ END $$;
 
 -- Whether a version up to `last` may still be found, through its chunks or through an edge that is yet to follow it.
 CREATE OR REPLACE FUNCTION rag.is_still_served(tenant uuid, record text, last int) RETURNS boolean
-LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET enable_nestloop = on SET enable_seqscan = off AS $$
+LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET enable_nestloop = on SET enable_seqscan = off
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     wanted text COLLATE "C" := record;
 BEGIN

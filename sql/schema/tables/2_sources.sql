@@ -89,7 +89,8 @@ CREATE TABLE rag.inbox (
     content   bytea,
     PRIMARY KEY (tenant_id, source, key)
 );
-CREATE INDEX inbox_in_order ON rag.inbox (tenant_id, source, sequence);
+-- Partial, so that no estimate can lead a look-up by key away from the primary key.
+CREATE INDEX inbox_in_order ON rag.inbox (tenant_id, source, sequence) WHERE sequence > 0;
 
 -- What OCR read from each page's picture, so that no page is read twice.
 CREATE TABLE rag.ocr_pages (
@@ -101,9 +102,10 @@ CREATE TABLE rag.ocr_pages (
 
 -- Hashes of what `erase --suppress` keeps out.
 CREATE TABLE rag.tombstones (
-    tenant_id uuid NOT NULL REFERENCES rag.tenants ON DELETE CASCADE,
-    digest    text NOT NULL,
-    record    text,  -- the hash of the id that it was left for; NULL until that is known
-    source    text,
+    tenant_id  uuid NOT NULL REFERENCES rag.tenants ON DELETE CASCADE,
+    digest     text NOT NULL,
+    record     text,                            -- the hash of the id that it was left for; NULL until that is known
+    source     text,
+    was_listed boolean NOT NULL DEFAULT false,  -- the record had an access list of its own
     PRIMARY KEY (tenant_id, digest)
 );

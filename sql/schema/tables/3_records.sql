@@ -39,6 +39,7 @@ CREATE INDEX records_by_source ON rag.records (tenant_id, source, hashtext(sourc
 -- Two whole ids might not fit an index entry.
 CREATE INDEX records_from ON rag.records (tenant_id, from_id, left(to_id, 100)) WHERE from_id IS NOT NULL;
 CREATE INDEX records_to ON rag.records (tenant_id, to_id, left(from_id, 100)) WHERE to_id IS NOT NULL;
+CREATE INDEX documents_that_left ON rag.records (tenant_id, source) WHERE latest AND kind = 'document' AND valid_to IS NOT NULL;
 CREATE INDEX records_ending ON rag.records (ends_at) WHERE ends_at IS NOT NULL AND valid_to IS NULL;
 CREATE INDEX records_by_title ON rag.records USING gin (title_tsv) WITH (gin_pending_list_limit = 256)
 WHERE title_tsv IS NOT NULL;
@@ -103,8 +104,9 @@ CREATE TABLE rag.restrictions (
     tenant_id     uuid NOT NULL,
     logical_id    text COLLATE "C" NOT NULL,
     principals    text[] NOT NULL,  -- sorted
-    -- The record named it, its source gave it, or it is empty because the list could not be read.
-    origin        text NOT NULL CHECK (origin IN ('record', 'source', 'doubt')),
+    -- The record named it, its source gave it, the text has moved to where it applies, or it stands in for one
+    -- that is not known. Only the first two pass to a later text that names no list.
+    origin        text NOT NULL CHECK (origin IN ('record', 'source', 'moved', 'doubt')),
     first_version int,
     last_version  int,
     binding       boolean NOT NULL CHECK (binding OR last_version IS NOT NULL)  -- on every version of the record
