@@ -10,6 +10,7 @@ from tests.support.file_servers import web_server
 from tests.support.project import DOCS
 
 LOGIN = "<html><title>Welcome</title><form>Sign in <input type=Password></form></html>"
+ARTICLE = f"<p>{'Ferries leave at nine. ' * 40}</p>"
 TERMS = 200, {"Content-Type": "application/pdf"}, pdf(lines("Tickets are not refunded."))
 
 
@@ -76,15 +77,72 @@ def test_nothing_that_stands_in_for_a_page_or_a_file_replaces_it(project, site, 
 
 
 def test_a_page_that_has_moved_or_has_a_login_form_in_a_corner_is_read(project, site):
-    long = "Ferries leave at nine. " * 40
     moves = {"/old": (301, "/new"), "/a": (302, "/v3/a/"), "/": (302, "/en/")}
     site.answers |= {to: f"<p>At {to}.</p>" for _, to in moves.values()}
     pages = {path: redirect(*move) for path, move in moves.items()}
-    publish(
-        project, site, pages | {"/times": f"<p>{long}</p><input type=password>", "/login": LOGIN + "Help."}
-    )
+    publish(project, site, pages | {"/times": f"{ARTICLE}<input type=password>", "/login": LOGIN + "Help."})
     project.sync()
     assert sorted(served(project)) == ["a.html", "index.html", "login.html", "old.html", "times.html"]
+
+
+def test_a_short_page_with_a_login_form_in_its_sidebar_is_read(project, site):
+    text, form = "<p>Ferries leave at nine from the north pier, all year.</p>", "<input type=password>"
+    pages = {"/a": f"{text}<aside>{form}</aside>", "/b": f'<div id="sidebar">{form}</div>{text}'}
+    publish(project, site, pages)
+    assert project.sync().added == 2
+    site.answers["/a"] = f"<title>Ferries and trams</title><h1>Welcome</h1><aside>{form}</aside>"
+    assert [failure.path for failure in project.sync(failing=True).failures] == ["a.html"]
+
+
+def test_a_page_may_move_to_an_address_about_logins(project, site):
+    short = {"/1": "/1-how-to-sign-in", "/2": "/design-in-practice", "/3": "/auth/tokens"}
+    long = {"/4": "/docs/sso", "/5": "/docs/login"}
+    site.answers |= dict.fromkeys(short.values(), "<p>Ask us.</p>") | dict.fromkeys(long.values(), ARTICLE)
+    publish(project, site, {path: redirect(301, to) for path, to in (short | long).items()})
+    assert project.sync().added == 5
+
+
+def test_a_page_about_logins_is_not_replaced_by_a_login_page(project, site):
+    pages = {"/help/sso-setup": "<p>Ask us.</p>", "/help/login": "<p>Use your badge.</p>"}
+    publish(project, site, pages)
+    project.sync()
+    site.answers |= {"/help/sso-setup": LOGIN, "/help/login": redirect(302, "/login?next=x")}
+    site.answers["/login?next=x"] = ARTICLE
+    report = project.sync(failing=True)
+    assert (len(report.failures), report.changed) == (2, 0)
+
+
+def test_a_section_may_send_its_visitors_on_to_its_first_page(project, site):
+    moves = {"/docs/": "/docs/intro", "/articles/7": "/articles/7-ferries", "/": "/en/latest/"}
+    site.answers |= {to: ARTICLE + to for to in moves.values()}
+    publish(project, site, {path: redirect(307, to) for path, to in moves.items()})
+    assert project.sync().added == 3
+    site.answers |= dict.fromkeys(moves.values(), f"<nav>{ARTICLE}</nav><p>Your session has ended.</p>")
+    site.answers |= {"/": redirect(302, "/portal"), "/portal": ARTICLE}
+    report = project.sync(failing=True)
+    assert (len(report.failures), report.changed) == (3, 0)
+
+
+def test_a_login_page_does_not_rename_and_close_a_sources_one_file(project, site):
+    site.answers["/download/7"] = TERMS
+    project.tenant("acme", DOCS | {"path": f"{site.url}/download/7"})
+    project.sync()
+    site.answers["/download/7"] = LOGIN
+    assert "login page" in project.sync(failing=True).failures[0].reason
+    assert served(project) == {"7.pdf": "Tickets are not refunded."}
+
+
+def test_a_subfolder_may_be_an_alias_of_a_listing_but_no_folder_of_a_bare_portal(project, site):
+    project.write("site/v2/a.md", "Ferries.")
+    site.answers |= {"/docs/": listing("latest/"), "/docs/latest/": redirect(302, "/v2/")}
+    project.tenant("acme", DOCS | {"path": f"{site.url}/docs/"})
+    project.sync()
+    site.answers |= {
+        "/docs/": redirect(302, "/portal/"),
+        "/portal/": f'<script src="{site.url}/app.js"></script>',
+    }
+    assert "redirects to another page" in project.sync(failing=True).failures[0].reason
+    assert served(project) == {"latest/a.md": "Ferries."}
 
 
 @pytest.mark.parametrize("path", ["{url}/a.md", "{url}/sitemap.xml", "zip://::{url}/a.zip"])

@@ -23,8 +23,8 @@ from rag_assets.connectors.stores.http_replies import (
     ends_at_login,
     found_in,
     refusal,
-    refuse_login_form,
     require_content,
+    require_page,
     require_same_page,
 )
 from rag_assets.errors import SourceUnavailable
@@ -115,7 +115,7 @@ class HttpStore(FileStore):
             with self._explained("read"):
                 if is_page(location):
                     reply, content = self._fetch(url)
-                    _require_page(reply, content)
+                    require_page(reply, parse_page(content))
                     copy.write_bytes(content)
                 else:
                     with copy.open("wb") as file:
@@ -144,12 +144,6 @@ def parse_page(content: bytes) -> etree._Element:
     return etree.Element("html") if page is None else page
 
 
-def _require_page(reply: Reply, content: bytes) -> None:
-    require_content(reply)
-    require_same_page(reply)
-    refuse_login_form(reply, parse_page(content))
-
-
 def _require_file(reply: Reply, location: str, copy: Path) -> None:
     """A file may come from anywhere, such as a CDN, but no web page may stand in for it."""
     require_content(reply)
@@ -158,7 +152,7 @@ def _require_file(reply: Reply, location: str, copy: Path) -> None:
     # Some servers call every file a page, and some call a page plain text.
     is_whole_page = WHOLE_PAGE.match(start)
     if is_whole_page or reply.is_html or ends_at_login(reply):
-        _require_page(reply, start)
+        require_page(reply, parse_page(start))
     if is_whole_page and reply.is_html and not location.lower().endswith(MAY_BE_HTML):
         raise refusal(reply, "answers with a web page, not with the file")
 

@@ -10,10 +10,20 @@ from rag_assets.connectors.stores.http_client import DEFAULT_PORTS, WHOLE_CONTEN
 
 LOGIN_WORD = re.compile(r"(?:log|sign)[-_]?(?:in|on)(?![a-z])|(?<![a-z])(?:sso|saml2?|o?auth2?)(?![a-z])")
 LANGUAGE_FOLDER = re.compile(r"[a-z]{2}([-_][a-z]{2,4})?/?")
-PASSWORD_FIELD = etree.XPath("//input[translate(@type, 'PASWORD', 'pasword') = 'password']")
-# Any page may have a login form in a corner. One with less text than this has nothing else.
-LOGIN_PAGE_CHARACTERS = 500
-VISIBLE_TEXT = etree.XPath("//text()[not(parent::script or parent::style)]")
+IS_PASSWORD = "translate(@type, 'PASWORD', 'pasword') = 'password'"
+IS_VISIBLE = "not(parent::script or parent::style)"
+IN_A_CORNER = (
+    "ancestor::*[self::head or self::aside or self::nav or self::header or self::footer or self::dialog]"
+    " or ancestor::div[contains(concat(@id, @class), 'sidebar') or contains(@class, 'modal')]"
+)
+PASSWORD_FIELD = etree.XPath(f"//input[{IS_PASSWORD}]")
+MAIN_PASSWORD_FIELD = etree.XPath(f"//input[{IS_PASSWORD}][not({IN_A_CORNER})]")
+VISIBLE_TEXT = etree.XPath(f"//text()[{IS_VISIBLE}]")
+MAIN_TEXT = etree.XPath(f"//text()[{IS_VISIBLE}][not({IN_A_CORNER})]")
+# A login page or a notice has less text than this.
+ARTICLE_CHARACTERS = 500
+# With less than this beside it, a form in a corner is all that the page is for.
+SENTENCE_CHARACTERS = 40
 
 
 def require_content(reply: Reply) -> None:
@@ -24,34 +34,32 @@ def require_content(reply: Reply) -> None:
         raise refusal(reply, f"answers with status {reply.status}{moved}")
 
 
-def require_same_page(reply: Reply) -> None:
+def require_page(reply: Reply, page: etree._Element) -> None:
+    require_content(reply)
+    if reply.url != reply.asked:
+        is_article = _length(page, MAIN_TEXT) >= ARTICLE_CHARACTERS and not MAIN_PASSWORD_FIELD(page)
+        require_same_page(reply, is_article=is_article)
+    if _is_login_form(page) and not _is_named_login(reply.asked):
+        raise refusal(reply, "answers with a login page")
+
+
+def require_same_page(reply: Reply, *, is_article: bool = False) -> None:
     """A page may have moved for good, or have another spelling of its address. Nothing else may answer for it."""
-    if reply.url == reply.asked:
-        return
-    asked, final = _place(reply.asked), _place(reply.url)
     if not is_same_site(reply.asked, reply.url):
         raise refusal(reply, f"redirects to another site, {_shown(reply.url)}")
-    if _names_login(reply.url) and not _names_login(reply.asked):
+    # An article about logins may have moved to an address like /docs/sso.
+    if _is_sent_to_login(reply) and (reply.is_detour or not is_article):
         raise refusal(reply, f"redirects to a login page, {_shown(reply.url)}")
-    keeps_query = urlsplit(reply.asked).query in urlsplit(reply.url).query
-    keeps_name = asked.name == final.name or (
-        final.parent == asked and bool(LANGUAGE_FOLDER.fullmatch(final.name))
-    )
     # A site that has lost a page often sends its visitors up to a section's page, or home.
-    if final in asked.parents or (reply.is_detour and not (keeps_name and keeps_query)):
+    is_sent_up = _place(reply.url) in _place(reply.asked).parents
+    is_own = _is_respelt(reply) or (is_article and _leads_further_in(reply))
+    if is_sent_up or (reply.is_detour and not is_own):
         raise refusal(reply, f"redirects to another page, {_shown(reply.url)}")
-
-
-def refuse_login_form(reply: Reply, page: etree._Element) -> None:
-    if PASSWORD_FIELD(page) and not _names_login(reply.asked):
-        text = "".join(found_in(page, VISIBLE_TEXT))
-        if len("".join(text.split())) < LOGIN_PAGE_CHARACTERS:
-            raise refusal(reply, "answers with a login page")
 
 
 def ends_at_login(reply: Reply) -> bool:
     """Stricter than for a page, since a file's signed address may well have "auth" in it."""
-    return reply.url != reply.asked and bool(LOGIN_WORD.fullmatch(_place(reply.url).name))
+    return reply.url != reply.asked and _is_named_login(reply.url)
 
 
 def refusal(reply: Reply, what: str) -> ValueError:
@@ -74,13 +82,46 @@ def found_in(page: etree._Element, path: etree.XPath) -> list[str]:
 
 def _place(url: str) -> PurePosixPath:
     """The same for /about, /About/, /about.html and /about/index.php."""
-    path = re.sub(r"\.(html?|php|aspx?|jsp)$", "", unquote(urlsplit(url).path).lower())
+    path = re.sub(r"\.(html?|php|aspx?|jsp|do|action)$", "", unquote(urlsplit(url).path).lower())
     return PurePosixPath("/", path.removesuffix("/index").strip("/"))
 
 
-def _names_login(url: str) -> bool:
-    parts = urlsplit(url)
-    return bool(LOGIN_WORD.search(unquote(f"{parts.path}?{parts.query}").lower()))
+def _is_respelt(reply: Reply) -> bool:
+    """As /leave is by /en/leave/, or by /leave/en."""
+    asked, final = _place(reply.asked), _place(reply.url)
+    is_translation = final.parent == asked and bool(LANGUAGE_FOLDER.fullmatch(final.name))
+    keeps_query = urlsplit(reply.asked).query in urlsplit(reply.url).query
+    return keeps_query and (asked.name == final.name or is_translation)
+
+
+def _leads_further_in(reply: Reply) -> bool:
+    """From /docs/ to /docs/intro, or from /7 to /7-ferries. Every portal is beneath /, so there it takes /en/…"""
+    asked, final = _place(reply.asked), _place(reply.url)
+    if asked.name:
+        return str(final).startswith(str(asked))
+    return bool(LANGUAGE_FOLDER.fullmatch(str(final).split("/")[1]))
+
+
+def _is_sent_to_login(reply: Reply) -> bool:
+    """The address is named for it, or mentions it and has a new query, which is the way back."""
+    asked, final, query = _place(reply.asked), _place(reply.url), urlsplit(reply.url).query
+    if asked != final and query not in ("", urlsplit(reply.asked).query):
+        return bool(LOGIN_WORD.search(f"{final}?{unquote(query).lower()}"))
+    return asked.name != final.name and _is_named_login(reply.url)
+
+
+def _is_named_login(url: str) -> bool:
+    return bool(LOGIN_WORD.fullmatch(_place(url).name.removeprefix("wp-")))
+
+
+def _is_login_form(page: etree._Element) -> bool:
+    if not PASSWORD_FIELD(page) or _length(page, VISIBLE_TEXT) >= ARTICLE_CHARACTERS:
+        return False
+    return bool(MAIN_PASSWORD_FIELD(page)) or _length(page, MAIN_TEXT) < SENTENCE_CHARACTERS
+
+
+def _length(page: etree._Element, text: etree.XPath) -> int:
+    return len("".join("".join(found_in(page, text)).split()))
 
 
 def _shown(url: str) -> str:

@@ -25,9 +25,8 @@ from rag_assets.connectors.stores.http_replies import (
     found_in,
     is_same_site,
     refusal,
-    refuse_login_form,
     require_content,
-    require_same_page,
+    require_page,
 )
 from rag_assets.formats.documents.registry import format_of
 
@@ -100,20 +99,30 @@ class WebFolder(HttpStore):
     @cached_property
     def _addresses(self) -> Addresses:
         with self._explained("listed"):
-            if name := urlsplit(self._root).path.rpartition("/")[2]:
-                reply = self._client.ask("GET", self._root)
-                if not reply.is_gone:
-                    require_content(reply)
-                if reply.is_html:
-                    require_same_page(reply)
-                # A page may be named like code, as /docs/node.js is.
-                if names_a_file(name) and not (reply.is_html and format_of(name) == "code"):
-                    return {name: self._root}
-                # A server adds the slash that a folder's address was given without.
-                if not (_is_folder(reply.url) and self._page(self._root).is_listing):
-                    return {name + extension_for(reply): self._root}
+            if name := self._name_as_one_file():
+                return {name: self._root}
             files, pages = self._crawl()
             return self._with_pages(files, pages) if isinstance(self.source, DocumentSource) else files
+
+    def _name_as_one_file(self) -> str | None:
+        """None if the source's address is a folder's."""
+        if not (name := urlsplit(self._root).path.rpartition("/")[2]):
+            return None
+        reply = self._client.ask("GET", self._root)
+        if reply.is_gone:
+            return name
+        require_content(reply)
+        # A page may be named like code, as /docs/node.js is.
+        if names_a_file(name) and not (reply.is_html and format_of(name) == "code"):
+            return name
+        if reply.is_html:
+            # A login page must not give the file a new name.
+            page = self._page(self._root)
+            require_page(page.reply, page.html)
+            # A server adds the slash that a folder's address was given without.
+            if _is_folder(reply.url) and page.is_listing:
+                return None
+        return name + extension_for(reply)
 
     def _with_pages(self, files: Addresses, pages: Addresses) -> Addresses:
         """Pages are read only when asked for, or when there is nothing else that `path` could mean."""
@@ -181,11 +190,9 @@ class WebFolder(HttpStore):
     def _require_listing(self, page: FolderPage, folder: str) -> None:
         """Whatever else is taken for one would make the folder's files seem deleted."""
         reply = page.reply
-        require_content(reply)
-        # The source's own address may be an alias, as /latest/ is for /v3/.
-        is_alias = not folder and page.is_listing and bool(page.links)
-        require_same_page(reply._replace(is_detour=False) if is_alias else reply)
-        refuse_login_form(reply, page.html)
+        # A listing's address may be an alias, as /latest/ is for /v3/.
+        is_alias = _is_folder(reply.url) and page.is_listing and bool(LINKS(page.html))
+        require_page(reply._replace(is_detour=False) if is_alias else reply, page.html)
         if not page.may_list_files and any(
             name.startswith(folder) and name != folder + INDEX_PAGE for name in self._earlier
         ):
