@@ -5,9 +5,11 @@ where a key may go. It never chooses the model.
 """
 
 import logging
+from pathlib import Path
 from typing import Any
 
 from rag_assets.config.embedding import Embedding, OpenAIEmbedding, OwnEmbedding
+from rag_assets.config.providers import located
 from rag_assets.errors import EmbeddingUnavailable
 
 log = logging.getLogger("rag_assets")
@@ -36,11 +38,9 @@ def settings_for_reader(own: Embedding | None, stored: dict[str, Any]) -> Embedd
             )
         # The module is the one that this program would import, wherever the database says it is.
         return settings.model_copy(update={"folder": None})
-    if stored.get("trust_remote_code") and not _agree(
-        own, settings, "trust_remote_code", "model", "revision"
-    ):
+    if stored.get("trust_remote_code") and not _trusts_code_of(own, settings):
         raise EmbeddingUnavailable(
-            f"The database names the model {settings.model!r} with its own code, which was not run. {REMEDY}"
+            f"The database names the model {settings.location!r} with its own code, which was not run. {REMEDY}"
         )
     if _same_service(own, settings):
         return _with_key(settings, own)
@@ -53,6 +53,13 @@ def settings_for_reader(own: Embedding | None, stored: dict[str, Any]) -> Embedd
 
 def _agree(own: Embedding | None, settings: Embedding, *keys: str) -> bool:
     return type(own) is type(settings) and all(getattr(own, key) == getattr(settings, key) for key in keys)
+
+
+def _trusts_code_of(own: Embedding | None, settings: Embedding) -> bool:
+    """By where the model is loaded from, which the database can set apart from its name."""
+    if own is None or not _agree(own, settings, "trust_remote_code", "revision"):
+        return False
+    return located(own.location, Path.cwd()) == located(settings.location, Path.cwd())
 
 
 def _same_service(own: Embedding | None, settings: Embedding) -> bool:

@@ -59,6 +59,11 @@ def test_a_models_own_code_runs_only_if_the_caller_trusts_that_model(project):
     for other in [None, trusting | {"model": "./another"}, trusting | {"trust_remote_code": False}]:
         with pytest.raises(RagAssetsError, match="its own code, which was not run"):
             search(project, embedding=other)
+    # The name is the trusted one, but the database says that the model is somewhere else.
+    for elsewhere in [{"relative_path": "./another"}, {"relative_path": None, "folder": str(project.folder)}]:
+        store(project, **elsewhere)
+        with pytest.raises(RagAssetsError, match="its own code, which was not run"):
+            search(project, embedding=trusting)
 
 
 def test_a_key_goes_only_to_the_service_that_the_caller_names_with_it(project, monkeypatch):
