@@ -14,8 +14,7 @@ PROXY_HEADER = re.compile(r"via|(x-)?(original-)?forwarded(-.+)?|.+-(real|client
 
 def require_local(headers: Headers, http_version: str) -> None:
     """A proxy, or a web page under its author's own host name, would let in people at other machines."""
-    # With no further settings, nginx adds no header, and only its HTTP/1.0 shows it.
-    if http_version == "1.0" or any(map(PROXY_HEADER.fullmatch, headers)):
+    if _is_from_nginx(headers, http_version) or any(map(PROXY_HEADER.fullmatch, headers)):
         raise HTTPException(
             403,
             f"Without {SECRET_VARIABLE} the server refuses proxies, and HTTP/1.0. Set it, and send a token.",
@@ -29,6 +28,12 @@ def require_local(headers: Headers, http_version: str) -> None:
         raise HTTPException(
             403, f"Without {SECRET_VARIABLE} the server answers only as localhost. Call it so."
         )
+
+
+def _is_from_nginx(headers: Headers, http_version: str) -> bool:
+    """Unless told to, it adds no header that says so. But it puts these two of its own before the client's."""
+    begins_so = headers.keys()[:2] == ["host", "connection"] and headers["connection"] == "close"
+    return http_version == "1.0" or (begins_so and "user-agent" in headers)
 
 
 def require_same_origin(headers: Headers) -> None:

@@ -12,8 +12,8 @@ SECRET_VARIABLE = "RAG_ASSETS_JWT_SECRET"
 AUDIENCE_VARIABLE = "RAG_ASSETS_JWT_AUDIENCE"
 # How far the signer's clock may be ahead of ours.
 LEEWAY_SECONDS = 60
-# In seconds this is the year 5138, and in milliseconds 1973.
-LATEST_EXPIRY = 10**11
+# In seconds this is well past the year 9999, which programs write for "never". In milliseconds it is 2001.
+LATEST_EXPIRY = 10**12
 
 
 class Claims(BaseModel):

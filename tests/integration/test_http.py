@@ -133,9 +133,17 @@ def test_with_no_secret_a_local_request_holds_only_the_principals_that_it_names(
         ]:
             assert client.get(f"{documents}&principal=hr", headers={header: "kb.example"}).status_code == 403
             assert client.post("/mcp?tenant=acme", headers={header: "kb.example"}).status_code == 403
-        with socket.create_connection((client.base_url.host, client.base_url.port)) as as_nginx:
-            as_nginx.sendall(f"GET {documents} HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n".encode())
-            assert b" 403 " in as_nginx.recv(100)
+        for version, headers, status in [
+            # As nginx asks with a bare proxy_pass, and with proxy_http_version 1.1.
+            ("1.0", ["Host: 127.0.0.1"], b" 403 "),
+            ("1.1", ["Host: 127.0.0.1", "Connection: close", "User-Agent: a browser"], b" 403 "),
+            # As urllib and Node ask.
+            ("1.1", ["Host: 127.0.0.1", "User-Agent: urllib", "Connection: close"], b" 200 "),
+            ("1.1", ["Host: 127.0.0.1", "Connection: close"], b" 200 "),
+        ]:
+            with socket.create_connection((client.base_url.host, client.base_url.port)) as caller:
+                caller.sendall("\r\n".join([f"GET {documents} HTTP/{version}", *headers, "", ""]).encode())
+                assert status in caller.recv(100)
 
         for sources, expected in [(None, ["lunch"]), ([], [])]:
             assert loaded.found("noon", mode="lexical", sources=sources) == expected
@@ -177,6 +185,7 @@ def test_a_token_is_for_one_audience_and_may_come_from_a_clock_that_is_ahead(loa
             ({"aud": "kb", "nbf": now + 3000}, 401),
             ({"aud": "kb", "exp": now - 1}, 401),
             ({"aud": "kb", "exp": now * 1000}, 401),
+            ({"aud": "kb", "exp": 253402300799}, 200),  # the end of the year 9999
             ({"aud": "kb", "exp": float("nan")}, 401),
             ({"aud": "kb", "history": None}, 401),
         ]:
