@@ -43,10 +43,10 @@ def checked_cells(given: Iterable[object]) -> Cells:
 
 def is_deeper(value: object, levels: int) -> bool:
     """Also true of a value that contains itself."""
-    parts = value.values() if isinstance(value, Mapping) else value
     if not isinstance(value, Mapping | list | tuple):
         return False
-    return levels == 0 or any(is_deeper(part, levels - 1) for part in parts)  # type: ignore[attr-defined]
+    parts = value.values() if isinstance(value, Mapping) else value
+    return levels == 0 or any(is_deeper(part, levels - 1) for part in parts)
 
 
 def _plain(value: object, levels: int) -> object:

@@ -35,8 +35,11 @@ ANY_KEYS_WORD = re.compile("|".join(["PRIVATE KEY", "LS0tLS1CRUdJ", *OTHER_KEYS]
 
 def is_configuration(data: bytes) -> bool:
     """By content, since it may have any name, be a copy or an old version, or be for another environment."""
-    # Without its zeros, UTF-16 reads as ASCII.
-    if len(data) > LARGEST_CONFIGURATION_BYTES or not SOURCE_KIND.search(data.replace(b"\0", b"")):
+    if len(data) > LARGEST_CONFIGURATION_BYTES:
+        return False
+    # Parsing is slow, so the words come first. Without its zeros, UTF-16 reads as ASCII.
+    words = data.replace(b"\0", b"")
+    if b"tenants" not in words or not SOURCE_KIND.search(words):
         return False
     try:
         settings = yaml.load(data, yaml.BaseLoader)
