@@ -25,9 +25,9 @@ ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(language):
+def blocks(language, pages=PAGES):
     fenced = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
-    found = [block for page in PAGES for block in fenced.findall(page.read_text(encoding="utf-8"))]
+    found = [block for page in pages for block in fenced.findall(page.read_text(encoding="utf-8"))]
     assert found
     return found
 
@@ -82,7 +82,8 @@ def test_the_demo_runs_and_so_do_the_examples_on_its_data(tmp_path):
 def test_the_readmes_first_commands_work(tmp_path):
     (tmp_path / "docs").mkdir()
     (tmp_path / "docs/refunds.md").write_text("The Finance team signs off on money paid back.")
-    commands = [line for line in blocks("sh")[0].splitlines() if re.match("rag-assets (?!dev)", line)]
+    first = blocks("sh", [ROOT / "README.md"])[0]
+    commands = [line for line in first.splitlines() if re.match("rag-assets (?!dev)", line)]
     try:
         assert "refunds.md" in run(["sh", "-ec", "\n".join(commands)], tmp_path)
     finally:

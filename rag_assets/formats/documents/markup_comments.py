@@ -18,7 +18,7 @@ _RST_LISTING = re.compile(
 )
 _RST_UNDERLINE = re.compile(r"([^\w\s])\1++")
 
-_PARAGRAPH = r"(?:\n.++)*+"
+_PARAGRAPH = r"(?>\n.++)*+"
 _OPEN_BLOCK = r"\n--$(?s:.*?)(?:\n--$|\Z)"
 _ASCIIDOC = re.compile(
     r"^(?:(?P<comment>(?P<slashes>/{4,}+)$(?s:.*?)(?:\n(?P=slashes)$|\Z)|//(?!/).*+"
@@ -30,7 +30,7 @@ _ASCIIDOC = re.compile(
 )
 _ORG = re.compile(
     r"^(?:(?P<comment>[ \t]*+#(?: .*+)?$|[ \t]*+(?i:#\+begin_comment\b(?s:.*?)(?:#\+end_comment|\Z))"
-    r"|(?P<stars>\*++) (?:(?:TODO |DONE )?COMMENT(?!\S)|.*:noexport:).*+(?:\n(?!\*++ )(?:.*+)|\n(?P=stars)\*++ .*+)*+)"
+    r"|(?P<stars>\*++) (?:(?:TODO |DONE )?COMMENT(?!\S)|.*:noexport:).*+(?>\n(?!\*++ ).*+|\n(?P=stars)\*++ .*+)*+)"
     r"|[ \t]*+(?i:#\+begin_(?P<block>src|example|export)\b(?s:.*?)(?:#\+end_(?P=block)|\Z)))",
     re.MULTILINE,
 )
