@@ -8,13 +8,16 @@ RESOLVE := $(BIN)/uv pip compile --quiet --python $(BIN)/python pyproject.toml
 OLDEST := .venv/oldest
 LIGHT_EXTRAS := http sftp s3 celery
 
-.PHONY: demo test test-extras test-oldest check-dependencies lint
+.PHONY: demo test test-walkthroughs test-extras test-oldest check-dependencies lint
 
 demo: .venv/.installed
 	$(BIN)/python examples/demo.py
 
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -m pytest -n 2 -m "not walkthrough"
+
+test-walkthroughs: .venv/.installed-dev
+	$(BIN)/python -m pytest -n 2 -m walkthrough
 
 # The tests that need heavy libraries, such as torch, and their models.
 test-extras: .venv/.installed-extras

@@ -39,6 +39,7 @@ def run(command, folder, **environment):
     return done.stdout
 
 
+@pytest.mark.walkthrough
 def test_the_demo_runs_and_so_do_the_examples_on_its_data(tmp_path):
     folder = tmp_path / "demo"
     printed = run([sys.executable, ROOT / "examples/demo.py", folder], tmp_path)
@@ -79,6 +80,7 @@ def test_the_demo_runs_and_so_do_the_examples_on_its_data(tmp_path):
         embedded.stop(folder / ".rag_assets")
 
 
+@pytest.mark.walkthrough
 def test_the_readmes_first_commands_work(tmp_path):
     (tmp_path / "docs").mkdir()
     (tmp_path / "docs/refunds.md").write_text("The Finance team signs off on money paid back.")
@@ -90,6 +92,7 @@ def test_the_readmes_first_commands_work(tmp_path):
         embedded.stop(tmp_path / ".rag_assets")
 
 
+@pytest.mark.walkthrough
 def test_the_tutorial_prints_what_it_says(tmp_path):
     page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
     steps = re.findall(r"^```sh\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", page, re.DOTALL | re.MULTILINE)

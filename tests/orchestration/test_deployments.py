@@ -11,6 +11,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import dagster as dg
+import pytest
 
 from tests.support.dagster import process_group, webhook
 from tests.support.project import DOCS, wait_for
@@ -30,6 +31,7 @@ def ask_ui(port, query):
     return ""
 
 
+@pytest.mark.walkthrough
 def test_dev_runs_every_sensor_and_the_schedule_for_several_tenants(project, instance):
     """One test, because starting Dagster costs more than everything that it checks."""
     project.tenant("globex", DOCS)
@@ -68,6 +70,7 @@ def test_dev_runs_every_sensor_and_the_schedule_for_several_tenants(project, ins
         assert dev.wait(120) == 0
 
 
+@pytest.mark.walkthrough
 def test_a_run_outlives_the_death_of_its_celery_worker(project, instance):
     home = Path(shutil.copytree(ROOT / "deploy/celery", project.folder / "home"))
     project.write("docs/a.md", "The pager is amber.")
