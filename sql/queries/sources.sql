@@ -62,9 +62,6 @@ WHERE tenant_id = %(tenant)s AND kind <> 'mentions' AND CASE
          OR (SELECT min(dated_from) FROM rag.waiting w WHERE w.tenant_id = s.tenant_id AND w.source = s.name)
             <= coalesce(%(at)s, now()) END;
 
--- name: has_waiting_changes
-SELECT EXISTS (SELECT FROM rag.waiting WHERE tenant_id = %(tenant)s AND source = %(source)s);
-
 -- name: rename_source
 -- Link names are hashed with the source's name, so the edges stage starts afresh.
 INSERT INTO rag.sources (tenant_id, name, kind, revision, last_change, column_types, open_records, former_names)

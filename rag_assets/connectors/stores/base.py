@@ -14,6 +14,7 @@ from typing import NamedTuple, Protocol
 from unicodedata import normalize
 
 from rag_assets.config.sources import Source
+from rag_assets.connectors.stores.failures import explained
 from rag_assets.errors import InputError, SourceUnavailable
 
 log = logging.getLogger(__name__)
@@ -89,6 +90,9 @@ class FileStore(ABC):
         """After a copy was read. A file that was half written is no lasting failure."""
         if self.checksum(location) != listed:
             raise SourceUnavailable("The file changed while it was being read. The next sync reads it again.")
+
+    def _explained(self, verb: str) -> AbstractContextManager[None]:
+        return explained(self.source, verb)
 
     def _may_hold_files(self, folder: str) -> bool:
         """False if the source's settings rule out everything in the folder, so that it need not be listed."""

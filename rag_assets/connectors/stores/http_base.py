@@ -8,7 +8,7 @@ import re
 import tempfile
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,7 +16,6 @@ from urllib.parse import urlsplit
 from lxml import etree
 
 from rag_assets.connectors.stores.base import FileInfo, FileStore
-from rag_assets.connectors.stores.failures import explained
 from rag_assets.connectors.stores.http_client import WHOLE_CONTENT, Client, Reply
 from rag_assets.connectors.stores.http_names import is_page
 from rag_assets.connectors.stores.http_replies import (
@@ -74,9 +73,6 @@ class HttpStore(FileStore):
 
     def require_unchanged(self, location: str, listed: str) -> None:
         """A copy is one whole reply, whatever the server has since."""
-
-    def _explained(self, verb: str) -> AbstractContextManager[None]:
-        return explained(self.source, verb)
 
     def _ask_about(self, url: str) -> Reply | None:
         """None if there is no answer. Reading it will say why."""

@@ -3,7 +3,7 @@
 import hashlib
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import IO, TypedDict
@@ -14,7 +14,6 @@ from fsspec.asyn import AsyncFileSystem
 
 from rag_assets.config.sources import Source
 from rag_assets.connectors.stores.base import FileInfo, FileStore, Notes
-from rag_assets.connectors.stores.failures import explained
 
 BLOCK_BYTES = 1 << 20
 TAG_FIELDS = ("ETag", "etag", "md5Hash")
@@ -106,9 +105,6 @@ class Remote(FileStore):
 
     def _path(self, location: str) -> str:
         return self._root if self._is_file else f"{self._root}/{location}"
-
-    def _explained(self, verb: str) -> AbstractContextManager[None]:
-        return explained(self.source, verb)
 
 
 def _lists_by_walking(files: AbstractFileSystem) -> bool:

@@ -38,7 +38,8 @@ UNKNOWN = AccessList([], "doubt")
 
 
 class NoSuchColumn(InputError):
-    """A row lacks the column of its list."""
+    def __init__(self, name: str, setting: str) -> None:
+        super().__init__(f"There is no column {name!r}. Restore it, or correct `{setting}`.")
 
 
 def access_list(source: Source, values: Json) -> AccessList:
@@ -55,7 +56,7 @@ def access_list(source: Source, values: Json) -> AccessList:
     if named:
         return AccessList(_tidied(source.access or []), "record")
     if source.kind == "table":
-        raise NoSuchColumn(f"There is no column {key!r}. Restore it, or correct `access_from`.")
+        raise NoSuchColumn(key, "access_from")
     if near := near_misses(key, values):
         raise misspelling(near[0], key)
     return UNWRITTEN if source.access is None else AccessList(_tidied(source.access), "default")

@@ -16,6 +16,7 @@ from rag_assets.pipeline.versioning.access import (
     NULL_CELLS,
     UNWRITTEN,
     AccessList,
+    NoSuchColumn,
     list_after_failure,
     list_in,
     names_among,
@@ -81,7 +82,7 @@ class _RowStager:
         # Rows without such a column would lose their text, edges or dates, or show what it hid under a new name.
         absent = [name for name in self._needed if fold(name) in self._unseen]
         if absent and self._saw_values and (content.complete or not self._source.push):
-            raise _no_column(absent[0], self._needed[absent[0]])
+            raise NoSuchColumn(absent[0], self._needed[absent[0]])
 
     def _with_care(self, row: Row, path: str | None) -> Iterator[StagedRecord]:
         source = self._source
@@ -152,16 +153,12 @@ class _RowStager:
             if not names_among(tuple(fields), (name,)) and (
                 self._source.push or _resembles(name, tuple(fields))
             ):
-                raise _no_column(name, "hidden_columns")
+                raise NoSuchColumn(name, "hidden_columns")
 
 
 @lru_cache(maxsize=1024)
 def _resembles(column: str, names: tuple[str, ...]) -> bool:
     return any(fold(column) in fold(name) for name in names) or bool(near_misses(column, names))
-
-
-def _no_column(name: str, setting: str) -> InputError:
-    return InputError(f"There is no column {name!r}. Restore it, or correct `{setting}`.")
 
 
 def _spelled(value: object) -> str:
