@@ -6,10 +6,11 @@ template or footer does not make two documents alike.
 
 import re
 from array import array
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from heapq import nsmallest
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
@@ -34,6 +35,8 @@ class Sample(NamedTuple):
     id: str
     name: str
     hashes: "array[int]"
+    # What the first n hashes count for together.
+    weights: "array[float]"
 
 
 def pair_moved_texts(
@@ -46,10 +49,12 @@ def pair_moved_texts(
     for number, sample in enumerate(old):
         for value in sample.hashes:
             index[value].append(number)
+    telling = {value: numbers for value, numbers in index.items() if len(numbers) <= MOST_HOLDERS}
+    for sample in old + new:
+        sample.weights.extend(accumulate((1 / holders[value] for value in sample.hashes), initial=0))
     matches = []
     for sample in new:
-        lists = (index.get(value, ()) for value in sample.hashes)
-        votes = Counter(number for numbers in lists if len(numbers) <= MOST_HOLDERS for number in numbers)
+        votes = Counter(chain.from_iterable(filter(None, map(telling.get, sample.hashes))))
         for number, _ in votes.most_common(MOST_CANDIDATES):
             if (likeness := _likeness(old[number], sample, holders)) >= LEAST_LIKENESS:
                 matches.append((-likeness, old[number].name != sample.name, old[number].id, sample.id))
@@ -67,26 +72,25 @@ def sample_of(text: str) -> list[int]:
     return nsmallest(SAMPLE_SIZE, {crc32(f"{first} {second}".encode()) for first, second in pairs})
 
 
-def comparable(*samples: Sequence[int]) -> list[set[int]]:
-    """Of each sample, the part that all of them cover. A full one has all of its text's hashes up to its last."""
+def comparable_lengths(*samples: Sequence[int]) -> list[int]:
+    """How much of each sample all of them cover. A full one has all of its text's hashes up to its last."""
     limit = min(sample[-1] if len(sample) == SAMPLE_SIZE else LARGEST_HASH for sample in samples)
-    return [{value for value in sample if value <= limit} for sample in samples]
+    return [bisect(sample, limit) for sample in samples]
 
 
 def _sample(text: Text) -> Sample:
-    return Sample(text.id, text.path.rpartition("/")[2].casefold(), array("I", sample_of(text.content)))
+    name = text.path.rpartition("/")[2].casefold()
+    return Sample(text.id, name, array("I", sample_of(text.content)), array("d"))
 
 
 def _count(samples: Iterable[Sample]) -> Counter[int]:
-    return Counter(value for sample in samples for value in sample.hashes)
+    return Counter(chain.from_iterable(sample.hashes for sample in samples))
 
 
 def _likeness(old: Sample, new: Sample, holders: Counter[int]) -> float:
     """Dice's coefficient, from 0 to 1, over the hashes that both samples cover."""
-    before, after = comparable(old.hashes, new.hashes)
-    if len(before & after) < (LEAST_SHARED_UNDER_ONE_NAME if old.name == new.name else LEAST_SHARED):
+    shared = set(old.hashes).intersection(new.hashes)
+    if len(shared) < (LEAST_SHARED_UNDER_ONE_NAME if old.name == new.name else LEAST_SHARED):
         return 0
-    shared, *each = (
-        sum(1 / holders[value] for value in values) for values in (before & after, before, after)
-    )
-    return 2 * shared / sum(each)
+    before, after = comparable_lengths(old.hashes, new.hashes)
+    return 2 * sum(1 / holders[value] for value in shared) / (old.weights[before] + new.weights[after])

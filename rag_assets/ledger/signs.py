@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from rag_assets.ledger.moves import comparable, sample_of
+from rag_assets.ledger.moves import comparable_lengths, sample_of
 from rag_assets.store.queries.damage import Edit, Rewrite
 
 # What no writer types: replacement marks, control and private characters, and UTF-8 that was read as Latin-1.
@@ -75,8 +75,7 @@ def _were_different(first: Rewrite, second: Rewrite) -> bool:
 
 def _shared(first: Sequence[int], second: Sequence[int]) -> float:
     """The smaller of the shares that each has of the other."""
-    one, other = comparable(first, second)
-    return len(one & other) / max(len(one), len(other), 1)
+    return len(set(first).intersection(second)) / max(*comparable_lengths(first, second), 1)
 
 
 def _junk(text: str) -> float:
