@@ -79,10 +79,6 @@ def column_types(objects: Iterable[Json]) -> dict[str, str]:
     return {name: _common_type(types) for name, types in seen.items()}
 
 
-def as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=_spell)
-
-
 def as_cell(value: object) -> str:
     if value is None or isinstance(value, str):
         return value or ""
@@ -93,6 +89,9 @@ def as_cell(value: object) -> str:
 
 def _spell(value: object) -> str:
     return value.isoformat() if isinstance(value, datetime) else str(value)
+
+
+as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=_spell).encode
 
 
 def _types(value: object) -> list[str]:
