@@ -210,3 +210,13 @@ def test_the_text_is_found_however_it_is_written(project):
             *[stored, pattern_of(text)] * 2,
         )
         assert found == [(wanted, wanted)], text
+
+
+def test_it_names_each_column_in_which_the_text_stays_whatever_its_type(project):
+    project.write("docs/pay.md", "Pay rises in May.")
+    project.sync()
+    project.sql("CREATE TABLE rag.odd (a text, b varchar, c text[], d json, e jsonb, f bytea, g text)")
+    values = ("by Zoë", "ZOË", ["x", "zoë"], '{"by": "Zo\\u00eb"}', '{"Zoë": 1}', "Zoë".encode(), "Zo")
+    project.sql("INSERT INTO rag.odd VALUES (%s, %s, %s, %s, %s, %s, %s)", *values)
+    project.sql("INSERT INTO rag.odd (a, g) VALUES ('Zoë', 'ë')")
+    assert project.kb.erase(containing="zoë").elsewhere == [f"rag.odd.{column}" for column in "abcdef"]

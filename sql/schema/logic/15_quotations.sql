@@ -1,14 +1,19 @@
 -- Whether a stored value holds a text, for `erase --containing`. upkeep/spellings.py makes the pattern.
 
--- The keys at the top are ours, so they do not count. The first test is only the quicker one.
-CREATE OR REPLACE FUNCTION rag.quotes(document jsonb, pattern text) RETURNS boolean
+-- The keys at the top are ours, so they do not count.
+CREATE OR REPLACE FUNCTION rag.has_part_that_quotes(document jsonb, pattern text) RETURNS boolean
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN CASE WHEN document::text ~ pattern THEN EXISTS (
+RETURN EXISTS (
     SELECT FROM jsonb_path_query(document, 'strict $.**') part
     WHERE CASE jsonb_typeof(part)
           WHEN 'object' THEN part <> document AND EXISTS (SELECT FROM jsonb_object_keys(part) key WHERE key ~ pattern)
           WHEN 'array' THEN false
-          ELSE part #>> '{}' ~ pattern END) ELSE false END;
+          ELSE part #>> '{}' ~ pattern END);
+
+-- The same, after a quicker test. With no subquery of its own, the planner inlines it.
+CREATE OR REPLACE FUNCTION rag.quotes(document jsonb, pattern text) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN document::text ~ pattern THEN rag.has_part_that_quotes(document, pattern) ELSE false END;
 
 CREATE OR REPLACE FUNCTION rag.waiting_quotes(change rag.waiting, pattern text) RETURNS boolean
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
@@ -46,26 +51,26 @@ END $$;
 CREATE OR REPLACE FUNCTION rag.columns_that_quote(tenant uuid, pattern text) RETURNS SETOF text
 LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
 DECLARE
-    place record;
-    holds boolean;
+    search text;
 BEGIN
-    FOR place IN
-        SELECT format('%I.%I', nspname, relname) AS relation, attname,
-               CASE atttypid WHEN 'bytea'::regtype THEN 'rag.readable(%I) ~ $2' WHEN 'text'::regtype THEN '%I::text COLLATE "C" ~ $2'
-                    WHEN 'json'::regtype THEN 'rag.quotes(jsonb_build_array(rag.readable(%I)), $2)'
-                    ELSE 'rag.quotes(jsonb_build_array(%I), $2)' END AS test,
-               EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attname = 'tenant_id') AS has_tenant
-        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute ON attrelid = c.oid
+    -- Each table is read once, and a row's columns are only told apart if it has the text somewhere.
+    FOR search IN
+        SELECT format($query$SELECT DISTINCT quoting_column FROM %I.%I, unnest(ARRAY[%s]) quoting_column
+                             WHERE %s AND concat(%s) COLLATE "default" ~ $2 AND quoting_column IS NOT NULL ORDER BY 1$query$,
+                      nspname, relname, string_agg(format('CASE WHEN %s THEN %L END', test, name), ', '),
+                      CASE WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attname = 'tenant_id')
+                           THEN 'tenant_id = $1' ELSE 'true' END, string_agg(value, ', '))
+        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute ON attrelid = c.oid,
+             format('%I.%I.%s', nspname, relname, attname) name,
+             format(CASE WHEN atttypid IN ('bytea'::regtype, 'json'::regtype) THEN 'rag.readable(%I.%I)'
+                         WHEN atttypid = 'text[]'::regtype THEN 'to_jsonb(%I.%I)' ELSE '%I.%I' END, relname, attname) value,
+             format(CASE WHEN atttypid IN ('bytea'::regtype, 'text'::regtype, 'varchar'::regtype) THEN '%s::text COLLATE "default" ~ $2'
+                         ELSE 'rag.quotes(jsonb_build_array(%s), $2)' END, value) test
         WHERE relkind IN ('r', 'p') AND NOT relispartition AND attnum > 0 AND has_table_privilege(c.oid, 'SELECT')
           AND (nspname IN ('rag', 'rag_dagster') OR nspname = 'public' AND relname IN ('rag_documents', 'rag_chunks'))
           AND atttypid = ANY ('{text, varchar, text[], json, jsonb, bytea}'::regtype[]) AND attname !~ 'checksum|digest|hash'
-        ORDER BY 1, attnum
+        GROUP BY c.oid, nspname, relname ORDER BY nspname, relname
     LOOP
-        EXECUTE format('SELECT EXISTS (SELECT FROM %s WHERE %s AND %s)', place.relation,
-                       CASE WHEN place.has_tenant THEN 'tenant_id = $1' ELSE 'true' END, format(place.test, place.attname))
-        INTO holds USING tenant, pattern;
-        IF holds THEN
-            RETURN NEXT place.relation || '.' || place.attname;
-        END IF;
+        RETURN QUERY EXECUTE search USING tenant, pattern;
     END LOOP;
 END $$;

@@ -1,0 +1,1 @@
+-- Only functions change: those in sql/schema/logic/.
