@@ -29,6 +29,12 @@ SECTIONS = 50
 QUERIES = 200
 K = 10
 QUALITY = {"vector": "recall@10", "lexical": "keyword hits with every word"}
+# With a budget that no term's chunks exceed, every match is scored. That takes seconds, so few queries are judged by it.
+JUDGED_EXACTLY = 50
+EXACT_TENTH_SCORE = """
+    SELECT ((rag.best_matches(s, rag.keywords(s, %(query)s), 10000, 100000000))[10]).score
+    FROM jsonb_populate_record(NULL::rag.scope, jsonb_build_object(
+        'tenant', %(tenant)s::uuid, 'all_versions', false, 'corrected', false, 'filtered', false)) s"""
 Search = Callable[[str, np.ndarray], list[str]]
 
 
@@ -167,6 +173,18 @@ def measure(db: psycopg.Connection, table: lancedb.table.Table, queries: list[st
             )
 
 
+def share_of_the_best(db: psycopg.Connection, queries: list[str]) -> float:
+    """How many of our keyword hits score as well as the tenth best of all chunks."""
+    ((tenant,),) = db.execute("SELECT tenant_id FROM rag_documents LIMIT 1")
+    db.execute("SET plan_cache_mode = force_custom_plan")
+    good = 0
+    for query in queries:
+        ((tenth,),) = db.execute(EXACT_TENTH_SCORE, {"tenant": tenant, "query": query})
+        hits = db.execute("SELECT score FROM rag_search(%s, %s, k => %s)", [tenant, query, K])
+        good += sum(score >= tenth - 1e-9 for (score,) in hits)
+    return good / K / len(queries)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="Markdown files to take sentences from")
@@ -192,6 +210,9 @@ def main() -> None:
         db.execute("SET search_path = public, extensions")
         register_vector(db)
         measure(db, copy_to_lance(db, args.work / "lance"), queries, args.lance_breadth)
+        print(
+            f"| BM25's ten best that are found | {share_of_the_best(db, queries[:JUDGED_EXACTLY]):.3f} | | |"
+        )
 
 
 if __name__ == "__main__":
