@@ -132,6 +132,25 @@ def test_among_many_chunks_with_common_words_the_best_are_found_and_none_is_lost
         }
 
 
+def test_a_phrase_of_common_words_is_found_whether_many_chunks_have_it_or_one(project):
+    texts = ["the otter and a heron"] * 2400 + ["the otter, the otter and a heron", "a heron of the otter"]
+    project.write("rows.csv", "id,text\n" + "".join(f'{n},"{text}"\n' for n, text in enumerate(texts)))
+    table = {"name": "rows", "kind": "table", "path": "rows.csv", "entity_type": "row", "key": "id"}
+    project.tenant("acme", table | {"embed": True, "template": "{text}"})
+    project.sync()
+    many = project.found('"the otter"', mode="lexical", k=10)
+    assert len(many) == 10 and many[0] == "row_2400"
+    assert project.found('"heron of the otter"', mode="lexical") == ["row_2401"]
+    assert len(project.found('"otter and a heron"', mode="lexical", k=3000)) == 2401
+
+
+def test_the_very_words_of_the_question_come_before_a_text_that_repeats_one_of_them(project):
+    project.write("docs/a.md", "Badges expire after ninety days, said Tom.")
+    project.write("docs/b.md", "Days expire, and so do ninety badges of days.")
+    project.sync()
+    assert keywords(project, "badges expire after ninety days") == ["a", "b"]
+
+
 def test_words_in_the_order_of_the_question_come_first(project):
     project.write("docs/a.md", "Leave the annual report at the desk.")
     project.write("docs/b.md", "Report the annual leave at the desk.")

@@ -25,7 +25,7 @@ def build_index(project):
 def asks_the_index(project, text):
     probe = str(embed([text], "small", 64)[0].tolist())
     return project.sql(
-        "SELECT rag.ask_index(rag.partition_of(%s)::regclass, %s, 20) IS NOT NULL",
+        "SELECT rag.ask_index(rag.partition_of(%s)::regclass, %s, 20, 10) IS NOT NULL",
         project.tenant_id(),
         probe,
     )[0][0]
@@ -50,6 +50,22 @@ def test_a_crowd_of_equal_vectors_hides_no_chunk(project):
         assert 1 - project.kb.search(query, mode="vector")[0].distance >= best - 1e-3
     assert not asks_the_index(project, NOTICE)
     assert any(asks_the_index(project, text) for text in texts[:20])
+
+
+def test_a_filter_on_chunks_gives_the_nearest_that_pass_however_few_they_are(project):
+    chance = random.Random(0)
+    for page in range(60):
+        words = (" ".join(f"w{chance.randrange(300)}" for _ in range(60)) for _ in range(50))
+        parts = (f"# Part {min(part.bit_length(), 6)}\n\n{text}" for part, text in enumerate(words))
+        project.write(f"docs/{page}.md", "\n\n".join(parts))
+    project.sync()
+    build_index(project)
+    for heading in ("Part 0", "Part 2", "Part 6"):
+        where = {"heading": heading}
+        every = project.kb.search("w1 w2 w3", mode="vector", k=3000, where=where)
+        assert project.kb.search("w1 w2 w3", mode="vector", k=5, where=where) == every[:5]
+        mixed = project.kb.search("w1 w2 w3", k=10, where=where)
+        assert [hit.metadata["heading"] for hit in mixed] == [heading] * 10
 
 
 def test_a_plain_query_uses_the_index_that_replaces_one_at_half_precision(project, reader_url, monkeypatch):

@@ -21,12 +21,13 @@ CREATE TYPE rag.scope AS (
     tags       text[],
     sources    text[],
     matching   jsonpath,
-    index_id   int           -- set for a named index, which has only the present
+    index_id   int,          -- set for a named index, which has only the present
+    probe      vector        -- the query's embedding, from which each chunk's distance is measured
 );
 
 CREATE TYPE rag.candidate AS (
     chunk_id uuid, logical_id text COLLATE "C", chunk_index int, content text, token_count int, metadata jsonb,
-    content_tsv tsvector, embedding vector, valid_from timestamptz, valid_to timestamptz
+    content_tsv tsvector, distance float8, valid_from timestamptz, valid_to timestamptz
 );
 
 CREATE TYPE rag.ranked AS (chunk_id uuid, score float8);
@@ -45,17 +46,19 @@ $$;
 -- The chunks of a past time that have closed since, or are not yet published.
 CREATE OR REPLACE FUNCTION rag.unserved_chunks_at(s rag.scope) RETURNS SETOF rag.candidate
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT chunk_id, logical_id, chunk_index, content, token_count, metadata, content_tsv, embedding, valid_from, valid_to
+    SELECT chunk_id, logical_id, chunk_index, content, token_count, metadata, content_tsv, distance, valid_from, valid_to
     FROM rag.chunks c
-    LEFT JOIN rag.vectors v ON v.tenant_id = s.tenant AND v.model_id = s.model_id AND v.text_hash = c.text_hash
-    WHERE c.tenant_id = s.tenant AND valid_to IS NOT NULL
+    -- The CASE makes Postgres work the distance out before the join, which then copies no vector.
+    LEFT JOIN (SELECT text_hash, CASE WHEN s.probe IS NOT NULL THEN embedding <=> s.probe END AS distance FROM rag.vectors
+               WHERE tenant_id = s.tenant AND model_id = s.model_id) v USING (text_hash)
+    WHERE c.tenant_id = s.tenant
       AND (valid_from <= s.as_of AND valid_to > CASE WHEN s.all_versions THEN valid_from
                                                   WHEN s.known_at IS NULL THEN s.as_of ELSE '-infinity' END
-           OR s.corrected AND logical_id IN (SELECT * FROM rag.corrected_records(s)))
+           OR s.corrected AND valid_to IS NOT NULL AND logical_id IN (SELECT * FROM rag.corrected_records(s)))
       AND (s.records IS NULL OR logical_id = ANY (s.records))
     UNION ALL
     SELECT chunk_id, logical_id, chunk_index, content, token_count, metadata, rag.lexemes(language, content),
-           (SELECT embedding FROM rag.vector_of(s.tenant, s.model_id, chunk_id, text_hash)), valid_from, valid_to
+           (SELECT embedding <=> s.probe FROM rag.vector_of(s.tenant, s.model_id, chunk_id, text_hash)), valid_from, valid_to
     FROM (SELECT * FROM rag.chunks
           WHERE tenant_id = s.tenant AND (valid_from <= s.as_of OR s.corrected AND logical_id IN (SELECT * FROM rag.corrected_records(s)))
             AND valid_to IS NULL AND logical_id = ANY (ARRAY(
@@ -66,8 +69,8 @@ $$;
 
 CREATE OR REPLACE FUNCTION rag.named_chunks(s rag.scope, shortlist uuid[]) RETURNS SETOF rag.candidate
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT id, logical_id, chunk_index, content, token_count, metadata, content_tsv, embedding, NULL::timestamptz,
-           NULL::timestamptz
+    SELECT id, logical_id, chunk_index, content, token_count, metadata, content_tsv, embedding <=> s.probe,
+           NULL::timestamptz, NULL::timestamptz
     FROM rag.index_chunks
     WHERE index_id = s.index_id
       AND (shortlist IS NULL OR id = ANY (shortlist)) AND (s.records IS NULL OR logical_id = ANY (s.records))
@@ -78,7 +81,7 @@ $$;
 -- Of the served chunks, only those in `shortlist` are given, if there is one.
 CREATE OR REPLACE FUNCTION rag.chunks_at(s rag.scope, shortlist uuid[]) RETURNS SETOF rag.candidate
 LANGUAGE sql STABLE PARALLEL SAFE AS $$
-    SELECT id, logical_id, chunk_index, content, token_count, metadata, content_tsv, embedding, valid_from,
+    SELECT id, logical_id, chunk_index, content, token_count, metadata, content_tsv, embedding <=> s.probe, valid_from,
            NULL::timestamptz
     FROM public.rag_chunks
     WHERE s.index_id IS NULL AND tenant_id = s.tenant AND logical_id IS NOT NULL

@@ -215,20 +215,24 @@ BEGIN
 END $$;
 
 -- The `wanted` best chunks by BM25, among those with every term or else those that are worth scoring. The budget is for
--- the `needed` that become hits, and grows until there are enough. Those with the query's words in its order gain a little.
+-- the `needed` that become hits, and grows until there are enough. Those with some of the query's words in its order gain
+-- a little, and those with all of them more.
 CREATE OR REPLACE FUNCTION rag.best_matches(s rag.scope, words rag.keywords, wanted int, needed int) RETURNS rag.ranked[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     budget float8 := 200 + 2 * needed;
     share_of_pair CONSTANT float8 := 0.025;
+    share_of_quote CONSTANT float8 := 0.1;
     every_term tsquery := rag.every_term(words, wanted, budget);
     matches int;
-    commonest bigint := words.holders[cardinality(words.holders)];
+    -- From this budget on, every match is scored. Those of a phrase are few unless all its words are common.
+    last_budget bigint := CASE WHEN words.phrases IS NULL THEN words.holders[cardinality(words.holders)]
+                               ELSE coalesce(words.holders[1], 0) / 10 END;
     is_last boolean;
     titles rag.title_match[];
     titled text[];
     importance float8[];
-    sought tsquery := words.phrase_words;
+    sought tsquery;
     repeated tsquery;
     best rag.ranked[];
 BEGIN
@@ -236,15 +240,18 @@ BEGIN
         RETURN '{}';
     END IF;
     LOOP
-        is_last := words.phrases IS NOT NULL OR every_term IS NULL AND budget >= commonest;
+        is_last := every_term IS NULL AND budget >= last_budget;
         IF titles IS NULL OR is_last THEN
             titles := rag.title_matches(s, words, CASE WHEN is_last THEN 'infinity' ELSE 5000::float8 END);
             importance := rag.importance(words, titles);
         END IF;
         IF every_term IS NOT NULL THEN
             sought := every_term;
-        ELSIF words.phrases IS NULL THEN
-            SELECT * INTO sought, repeated FROM rag.worth_scoring(words, budget);
+        ELSIF is_last AND words.phrases IS NOT NULL THEN
+            SELECT words.phrase_words, NULL INTO sought, repeated;
+        ELSE
+            SELECT coalesce(worth.sought && words.phrase_words, worth.sought), worth.repeated INTO sought, repeated
+            FROM rag.worth_scoring(words, budget) worth;
         END IF;
         -- A chunk may also match by its title alone. The titles that match best have the same budget.
         titled := rag.best_titles(words, titles, importance,
@@ -261,7 +268,8 @@ BEGIN
                         AND (repeated IS NULL OR rag.repeats(content_tsv) @@ repeated))
                 AND (words.phrases IS NULL OR has_phrases OR content ~* ALL (words.phrases))
               ORDER BY bm25 DESC, c.logical_id, chunk_index LIMIT greatest(wanted + 20, 50)) top,
-             LATERAL (SELECT bm25 + share_of_pair * coalesce(sum(weight), 0) AS score
+             LATERAL (SELECT bm25 + coalesce(sum(weight), 0) * CASE count(*) WHEN cardinality(words.pairs) THEN share_of_quote
+                                                                           ELSE share_of_pair END AS score
                       FROM unnest(words.pairs, words.pair_weights) AS asked (pair, weight) WHERE content_tsv @@ pair) near;
         EXIT WHEN is_last OR matches >= wanted;
         budget := budget * CASE WHEN every_term IS NULL THEN greatest(3, 2 * wanted / (matches + 1)) ELSE 1 END;

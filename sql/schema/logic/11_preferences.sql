@@ -40,7 +40,7 @@ BEGIN
     RETURN ARRAY(
         WITH documents AS MATERIALIZED (
             SELECT hit.*, weight, title, path, rag.closeness(path || ' ' || coalesce(title, ''), named.versions)
-            FROM (SELECT logical_id, array_agg(chunk_id) AS chunks FROM rag.chunks_with(s, ids) GROUP BY 1) hit,
+            FROM (SELECT logical_id COLLATE "C", array_agg(chunk_id) AS chunks FROM rag.chunks_with(s, ids) GROUP BY 1) hit,
                  LATERAL (SELECT * FROM rag.documents_at(s) WHERE logical_id = hit.logical_id LIMIT 1) d,
                  LATERAL (SELECT body ->> 'title' AS title, concat(source, '/', source_path) AS path FROM rag.records
                           WHERE tenant_id = s.tenant AND logical_id = hit.logical_id AND version = d.version LIMIT 1) r,

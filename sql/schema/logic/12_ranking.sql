@@ -1,6 +1,7 @@
 -- Rankings of the chunks in a scope: by vector, by keywords, and by both. Each is best first.
 
-CREATE OR REPLACE FUNCTION rag.nearest(s rag.scope, probe vector, wanted int) RETURNS rag.ranked[]
+-- The `wanted` nearest chunks. If filters leave few of what the index finds, twice the `needed` hits will do.
+CREATE OR REPLACE FUNCTION rag.nearest(s rag.scope, wanted int, needed int) RETURNS rag.ranked[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     thinned boolean := s.filtered OR s.viewer IS NOT NULL OR s.records IS NOT NULL;
@@ -11,22 +12,22 @@ DECLARE
     best rag.ranked[];
 BEGIN
     IF NOT thinned AND s.as_of IS NULL THEN
-        near := rag.ask_index(partition, probe, breadth);
+        near := rag.ask_index(partition, s.probe, breadth, wanted);
         IF cardinality(near) >= wanted THEN
             RETURN near[:wanted];
         END IF;
     ELSIF s.records IS NULL OR (SELECT * FROM rag.count_chunks(s, s.records)) > 10000 THEN
-        near := rag.ask_index(partition, probe, breadth);
+        near := rag.ask_index(partition, s.probe, breadth, NULL);
         shortlist := (SELECT array_agg(chunk_id) FROM unnest(near));
     END IF;
     -- The shortlist speaks only for what scores as well as its last. If too little of that passes, scan.
     LOOP
         best := ARRAY(
             SELECT (chunk_id, score)::rag.ranked
-            FROM (SELECT chunk_id, 1 - (embedding <=> probe) AS score FROM rag.candidates(s, shortlist)
+            FROM (SELECT chunk_id, 1 - distance AS score FROM rag.candidates(s, shortlist)
                   ORDER BY score DESC NULLS LAST, logical_id, chunk_index LIMIT wanted) top
             WHERE score <> 'NaN');
-        EXIT WHEN shortlist IS NULL OR (best[wanted]).score >= (near[cardinality(near)]).score;
+        EXIT WHEN shortlist IS NULL OR (best[least(wanted, 2 * needed)]).score >= (near[cardinality(near)]).score;
         shortlist := NULL;
     END LOOP;
     RETURN best;
@@ -57,11 +58,11 @@ RETURN ARRAY(
     GROUP BY chunk_id ORDER BY sum(score) DESC);
 
 -- With no probe: by keywords. With no words: by vector. Unless a ranking runs out, it has at least `needed` chunks.
-CREATE OR REPLACE FUNCTION rag.ranking(s rag.scope, words rag.keywords, probe vector, named rag.named_versions, needed int)
+CREATE OR REPLACE FUNCTION rag.ranking(s rag.scope, words rag.keywords, named rag.named_versions, needed int)
 RETURNS rag.ranked[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    is_hybrid boolean := probe IS NOT NULL AND words.chunks IS NOT NULL;
+    is_hybrid boolean := s.probe IS NOT NULL AND words.chunks IS NOT NULL;
     prefers boolean := named.versions IS NOT NULL OR EXISTS (SELECT FROM rag.sources WHERE tenant_id = s.tenant AND weight <> 1);
     -- Every edition of a manual may have its own copy of the best passages.
     pool int := greatest(needed, CASE WHEN named.certain THEN 300 WHEN is_hybrid OR prefers THEN 100 END);
@@ -76,8 +77,8 @@ BEGIN
         words.phrases := NULL;
     END IF;
     by_words := rag.best_matches(s, words, pool, needed);
-    IF probe IS NOT NULL THEN
-        by_vector := rag.nearest(s, probe, pool);
+    IF s.probe IS NOT NULL THEN
+        by_vector := rag.nearest(s, pool, needed);
         share_of_words := rag.keyword_weight(words, (by_words[1]).score);
     END IF;
     -- Before the two are scaled, since no factor would lift the last chunk from 0.

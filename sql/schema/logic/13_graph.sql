@@ -52,7 +52,7 @@ LANGUAGE sql IMMUTABLE
 RETURN 0.8 / (1 + (edges_in + edges_out - 2) / 20.0);
 
 -- The best records pass their scores one hop along their edges, to the chunk of each neighbour that fits best.
-CREATE OR REPLACE FUNCTION rag.one_hop(s rag.scope, ranking rag.placed[], words rag.keywords, probe vector) RETURNS rag.placed[]
+CREATE OR REPLACE FUNCTION rag.one_hop(s rag.scope, ranking rag.placed[], words rag.keywords) RETURNS rag.placed[]
 LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
 DECLARE
     starts CONSTANT int := 3;
@@ -101,7 +101,7 @@ BEGIN
         WITH fitting AS MATERIALIZED (
             SELECT DISTINCT ON (c.logical_id) c.logical_id, c.chunk_id, coalesce(own.score, 0) AS score, fit
             FROM rag.candidates(near) c LEFT JOIN unnest(ranking) own USING (chunk_id),
-                 LATERAL (SELECT CASE WHEN probe IS NOT NULL THEN 1 - (embedding <=> probe)
+                 LATERAL (SELECT CASE WHEN s.probe IS NOT NULL THEN 1 - distance
                                       ELSE (SELECT * FROM rag.bm25(content_tsv, '', token_count / words.mean_length,
                                                                    words.terms, importance)) END AS fit) f
             ORDER BY c.logical_id, own.score DESC NULLS LAST, fit DESC NULLS LAST, chunk_index

@@ -84,7 +84,8 @@ CREATE OR REPLACE FUNCTION rag.in_context(s rag.scope, record text, title text, 
 RETURNS text
 LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
 BEGIN
-    s := (s.tenant, at, s.known_at, false, s.corrected, s.model_id, s.viewer, ARRAY[record], false, NULL, NULL, NULL, s.index_id);
+    s := (s.tenant, at, s.known_at, false, s.corrected, s.model_id, s.viewer, ARRAY[record], false, NULL, NULL, NULL,
+          s.index_id, NULL);
     RETURN (
         WITH numbered AS (
             SELECT chunk_index, content, row_number() OVER (ORDER BY chunk_index) AS place FROM rag.candidates(s)
@@ -98,13 +99,13 @@ BEGIN
 END $$;
 
 -- The hits, from their `chunks` and the versions that they cite.
-CREATE OR REPLACE FUNCTION rag.described(s rag.scope, best rag.placed[], probe vector, context int, chunks rag.candidate[])
+CREATE OR REPLACE FUNCTION rag.described(s rag.scope, best rag.placed[], context int, chunks rag.candidate[])
 RETURNS SETOF rag.hit
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN QUERY
     SELECT c.chunk_id, rag.record_id(r.kind, r.logical_id, r.version), r.logical_id, r.version, r.source,
-           r.source_path, r.body ->> 'title', c.content, hit.score, c.embedding <=> probe,
+           r.source_path, r.body ->> 'title', c.content, hit.score, c.distance,
            d.metadata || c.metadata || (SELECT stamp FROM rag.models WHERE model_id = s.model_id),
            coalesce(lower(hit.span), former.valid_from, r.valid_from),
            CASE WHEN s.all_versions THEN upper(hit.span)
@@ -136,8 +137,7 @@ END $$;
 
 -- Being STABLE, all its statements read one snapshot, of access lists too.
 CREATE OR REPLACE FUNCTION rag.search(
-    s rag.scope, filter jsonb, query text, probe vector, k int, graph boolean, context int, max_per_record int,
-    distinct_texts boolean
+    s rag.scope, filter jsonb, query text, k int, graph boolean, context int, max_per_record int, distinct_texts boolean
 ) RETURNS SETOF rag.hit
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -154,14 +154,14 @@ BEGIN
     END IF;
     -- Look further down until enough hits are left after thinning.
     LOOP
-        ranking := rag.ranking(s, words, probe, rag.versions_in(query), needed);
+        ranking := rag.ranking(s, words, rag.versions_in(query), needed);
         ids := ARRAY(SELECT chunk_id FROM unnest(ranking)
                      WHERE thinning OR graph OR score >= coalesce((ranking[k]).score, score));
         best := ARRAY(
             SELECT (chunk_id, score, logical_id, NULL, NULL, NULL)::rag.placed FROM unnest(ranking) JOIN rag.chunks_with(s, ids) USING (chunk_id)
             ORDER BY score DESC, logical_id COLLATE "C", chunk_index);
         IF graph THEN
-            best := rag.one_hop(s, best, words, probe);
+            best := rag.one_hop(s, best, words);
         END IF;
         IF s.all_versions THEN
             best := rag.in_spans(s, best, CASE WHEN NOT distinct_texts AND max_per_record IS NULL THEN k END);
@@ -172,8 +172,8 @@ BEGIN
     END LOOP;
     ids := ARRAY(SELECT chunk_id FROM unnest(best));
 
-    RETURN QUERY SELECT * FROM rag.described(s, best, probe, context, ARRAY(
-        SELECT (chunk_id, NULL, chunk_index, content, NULL, metadata, NULL, embedding, NULL, NULL)::rag.candidate
+    RETURN QUERY SELECT * FROM rag.described(s, best, context, ARRAY(
+        SELECT (chunk_id, NULL, chunk_index, content, NULL, metadata, NULL, distance, NULL, NULL)::rag.candidate
         FROM rag.chunks_at(s, ids) WHERE chunk_id = ANY (ids)));
 END $$;
 
@@ -226,9 +226,10 @@ BEGIN
     END IF;
 
     s := (tenant_id, coalesce(as_of, known_at, CASE WHEN all_versions THEN statement_timestamp() END), known_at,
-          all_versions IS TRUE, false, searched.model_id, NULL, NULL, NULL, nullif(tags, '{}'), sources, NULL, named.index_id);
-    RETURN QUERY SELECT * FROM rag.search(s, filter, left(query, 10000), embedding, least(k, 10000), graph IS TRUE,
-                                          context, max_per_record, distinct_texts IS TRUE);
+          all_versions IS TRUE, false, searched.model_id, NULL, NULL, NULL, nullif(tags, '{}'), sources, NULL, named.index_id,
+          embedding);
+    RETURN QUERY SELECT * FROM rag.search(s, filter, left(query, 10000), least(k, 10000), graph IS TRUE, context,
+                                          max_per_record, distinct_texts IS TRUE);
 END $$;
 
 -- An earlier release's rag_search has fewer arguments, and would make calls ambiguous. Users' views and functions are
