@@ -25,9 +25,10 @@ BEGIN
         best := ARRAY(
             SELECT (chunk_id, score)::rag.ranked
             FROM (SELECT chunk_id, 1 - distance AS score FROM rag.candidates(s, shortlist)
+                  WHERE shortlist IS NULL OR 1 - distance >= (near[cardinality(near)]).score
                   ORDER BY score DESC NULLS LAST, logical_id, chunk_index LIMIT wanted) top
             WHERE score <> 'NaN');
-        EXIT WHEN shortlist IS NULL OR (best[least(wanted, 2 * needed)]).score >= (near[cardinality(near)]).score;
+        EXIT WHEN shortlist IS NULL OR cardinality(best) >= least(wanted, 2 * needed);
         shortlist := NULL;
     END LOOP;
     RETURN best;
