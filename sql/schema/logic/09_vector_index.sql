@@ -92,9 +92,9 @@ DECLARE
     crowd CONSTANT int := 200;
     usual_breadth text := current_setting('hnsw.ef_search', true);
     graph text := pg_get_indexdef(rag.vector_index(partition));
-    -- For the same recall, a larger graph needs a wider walk, and so does one that was built with the default effort.
-    breadth int := least(1000, greatest(least_breadth, CASE WHEN graph LIKE '%ef_construction%' THEN 480 ELSE 700 END
-        * (SELECT greatest(reltuples / 1e5, 1) ^ 0.07 FROM pg_class WHERE oid = partition)));
+    -- A graph that was built small has fewer links, and needs a wider walk the more it has grown since.
+    breadth int := least(1000, greatest(least_breadth, CASE WHEN graph LIKE '%ef_construction%' THEN 500 ELSE
+        (SELECT 700 * greatest(reltuples / 1e5, 1) ^ 0.3 FROM pg_class WHERE oid = partition) END));
     -- The index gives up to ten equal rows for each step of breadth.
     most int := breadth + 2 * crowd;
     fetched int := least(wanted + crowd / 2, most);
