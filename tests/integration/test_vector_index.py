@@ -25,7 +25,7 @@ def build_index(project):
 def asks_the_index(project, text):
     probe = str(embed([text], "small", 64)[0].tolist())
     return project.sql(
-        "SELECT rag.ask_index(rag.partition_of(%s)::regclass, %s, 20, 10) IS NOT NULL",
+        "SELECT rag.ask_index(rag.partition_of(%s)::regclass, %s, 20) IS NOT NULL",
         project.tenant_id(),
         probe,
     )[0][0]
@@ -66,6 +66,21 @@ def test_a_filter_on_chunks_gives_the_nearest_that_pass_however_few_they_are(pro
         assert project.kb.search("w1 w2 w3", mode="vector", k=5, where=where) == every[:5]
         mixed = project.kb.search("w1 w2 w3", k=10, where=where)
         assert [hit.metadata["heading"] for hit in mixed] == [heading] * 10
+
+
+def test_hidden_chunks_near_a_query_do_not_move_a_viewers_scores(project):
+    chance, scores = random.Random(0), []
+    table = {"name": "t", "kind": "table", "path": "t.csv", "entity_type": "t", "key": "id"}
+    project.tenant("acme", table | {"template": "{text}", "embed": True, "access_from": "team"})
+    rows = [(" ".join(f"w{chance.randrange(5000)}" for _ in range(8)), "staff") for _ in range(2100)]
+    hidden = [(f"otter heron otter heron x{n}", "board") for n in range(950)]
+    for texts in (rows, rows + hidden):
+        project.write("t.csv", "id,text,team\n" + "".join(f"{n},{t},{w}\n" for n, (t, w) in enumerate(texts)))
+        project.sync()
+        if scores:
+            build_index(project)
+        scores.append([hit.score for hit in project.kb.viewed_by(["staff"]).search("otter heron")])
+    assert scores[0] == scores[1]
 
 
 def test_a_plain_query_uses_the_index_that_replaces_one_at_half_precision(project, reader_url, monkeypatch):

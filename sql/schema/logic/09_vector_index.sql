@@ -83,39 +83,32 @@ BEGIN
     END IF;
 END $$;
 
--- The best chunks of a tenant's table, whatever the time and the filters, from its HNSW index if there is one: at least
--- `wanted` of those that it finds, or all. NULL if it cannot be trusted.
-CREATE OR REPLACE FUNCTION rag.ask_index(partition regclass, probe vector, least_breadth int, wanted int) RETURNS rag.ranked[]
+-- The best chunks of a tenant's table, whatever the time and the filters, from its HNSW index if there is one.
+-- NULL if it cannot be trusted.
+CREATE OR REPLACE FUNCTION rag.ask_index(partition regclass, probe vector, least_breadth int) RETURNS rag.ranked[]
 LANGUAGE plpgsql STABLE SET enable_sort = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    -- This many equal vectors link only to each other, and a walk that meets them early goes no further.
+    -- This many equal vectors link only to each other, and a walk that meets them goes no further. They need not be
+    -- among its best, so all that it met is looked at. The index gives up to ten equal rows for each step of breadth.
     crowd CONSTANT int := 200;
     usual_breadth text := current_setting('hnsw.ef_search', true);
     graph text := pg_get_indexdef(rag.vector_index(partition));
     -- A graph that was built small has fewer links, and needs a wider walk the more it has grown since.
-    breadth int := least(1000, greatest(least_breadth, CASE WHEN graph LIKE '%ef_construction%' THEN 500 ELSE
+    breadth int := least(1000, greatest(least_breadth, CASE WHEN graph LIKE '%m=''24''%' THEN 500 ELSE
         (SELECT 700 * greatest(reltuples / 1e5, 1) ^ 0.3 FROM pg_class WHERE oid = partition) END));
-    -- The index gives up to ten equal rows for each step of breadth.
-    most int := breadth + 2 * crowd;
-    fetched int := least(wanted + crowd / 2, most);
     best rag.ranked[];
 BEGIN
     IF graph IS NULL THEN
         RETURN NULL;
     END IF;
     PERFORM set_config('hnsw.ef_search', breadth::text, true);
-    -- Each row is a page to read, so the rest is only fetched if the last ones look like the start of a crowd.
-    LOOP
-        EXECUTE format(
-            $query$SELECT array_agg((id, score)::rag.ranked ORDER BY score DESC, logical_id, chunk_index)
-                   FROM (SELECT id, logical_id, chunk_index, 1 - (embedding <=> $1) AS score FROM %2$s
-                         WHERE embedding IS NOT NULL ORDER BY embedding%1$s <=> $1%1$s LIMIT $2) top
-                   WHERE logical_id IS NOT NULL AND score <> 'NaN'$query$,
-            substring(graph FROM '::[^(]*(?:halfvec|vector)\(\d+\)'), partition
-        ) INTO best USING probe, fetched;
-        EXIT WHEN fetched = most OR (best[fetched - crowd / 10]).score > (best[fetched]).score;
-        fetched := most;
-    END LOOP;
+    EXECUTE format(
+        $query$SELECT array_agg((id, score)::rag.ranked ORDER BY score DESC, logical_id, chunk_index)
+               FROM (SELECT id, logical_id, chunk_index, 1 - (embedding <=> $1) AS score FROM %2$s
+                     WHERE embedding IS NOT NULL ORDER BY embedding%1$s <=> $1%1$s LIMIT $2) top
+               WHERE logical_id IS NOT NULL AND score <> 'NaN'$query$,
+        substring(graph FROM '::[^(]*(?:halfvec|vector)\(\d+\)'), partition
+    ) INTO best USING probe, breadth + 2 * crowd;
     PERFORM set_config('hnsw.ef_search', usual_breadth, true);
     RETURN CASE WHEN NOT EXISTS (SELECT FROM unnest(best) GROUP BY score HAVING count(*) >= crowd) THEN best END;
 END $$;

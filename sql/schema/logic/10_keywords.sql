@@ -215,14 +215,14 @@ BEGIN
 END $$;
 
 -- The `wanted` best chunks by BM25, among those with every term or else those that are worth scoring. The budget is for
--- the `needed` that become hits, and grows until there are enough. Those with some of the query's words in its order gain
--- a little, and those with all of them more.
+-- the `needed` that become hits, and grows until there are enough. Those with some of the query's pairs of words gain a
+-- little, and those with all of them more.
 CREATE OR REPLACE FUNCTION rag.best_matches(s rag.scope, words rag.keywords, wanted int, needed int) RETURNS rag.ranked[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     budget float8 := 200 + 2 * needed;
     share_of_pair CONSTANT float8 := 0.025;
-    share_of_quote CONSTANT float8 := 0.1;
+    share_of_all_pairs CONSTANT float8 := 0.1;
     every_term tsquery := rag.every_term(words, wanted, budget);
     matches int;
     -- From this budget on, every match is scored. Those of a phrase are few unless all its words are common.
@@ -268,7 +268,7 @@ BEGIN
                         AND (repeated IS NULL OR rag.repeats(content_tsv) @@ repeated))
                 AND (words.phrases IS NULL OR has_phrases OR content ~* ALL (words.phrases))
               ORDER BY bm25 DESC, c.logical_id, chunk_index LIMIT greatest(wanted + 20, 50)) top,
-             LATERAL (SELECT bm25 + coalesce(sum(weight), 0) * CASE count(*) WHEN cardinality(words.pairs) THEN share_of_quote
+             LATERAL (SELECT bm25 + coalesce(sum(weight), 0) * CASE count(*) WHEN cardinality(words.pairs) THEN share_of_all_pairs
                                                                            ELSE share_of_pair END AS score
                       FROM unnest(words.pairs, words.pair_weights) AS asked (pair, weight) WHERE content_tsv @@ pair) near;
         EXIT WHEN is_last OR matches >= wanted;

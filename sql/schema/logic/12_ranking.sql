@@ -1,7 +1,7 @@
 -- Rankings of the chunks in a scope: by vector, by keywords, and by both. Each is best first.
 
--- The `wanted` nearest chunks. If filters leave few of what the index finds, twice the `needed` hits will do.
-CREATE OR REPLACE FUNCTION rag.nearest(s rag.scope, wanted int, needed int) RETURNS rag.ranked[]
+-- The `wanted` nearest chunks. If few of those that the index finds are in the scope, `enough` will do.
+CREATE OR REPLACE FUNCTION rag.nearest(s rag.scope, wanted int, enough int) RETURNS rag.ranked[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     thinned boolean := s.filtered OR s.viewer IS NOT NULL OR s.records IS NOT NULL;
@@ -12,12 +12,12 @@ DECLARE
     best rag.ranked[];
 BEGIN
     IF NOT thinned AND s.as_of IS NULL THEN
-        near := rag.ask_index(partition, s.probe, breadth, wanted);
+        near := rag.ask_index(partition, s.probe, breadth);
         IF cardinality(near) >= wanted THEN
             RETURN near[:wanted];
         END IF;
     ELSIF s.records IS NULL OR (SELECT * FROM rag.count_chunks(s, s.records)) > 10000 THEN
-        near := rag.ask_index(partition, s.probe, breadth, NULL);
+        near := rag.ask_index(partition, s.probe, breadth);
         shortlist := (SELECT array_agg(chunk_id) FROM unnest(near));
     END IF;
     -- The shortlist speaks only for what scores as well as its last. If too little of that passes, scan.
@@ -28,7 +28,7 @@ BEGIN
                   WHERE shortlist IS NULL OR 1 - distance >= (near[cardinality(near)]).score
                   ORDER BY score DESC NULLS LAST, logical_id, chunk_index LIMIT wanted) top
             WHERE score <> 'NaN');
-        EXIT WHEN shortlist IS NULL OR cardinality(best) >= least(wanted, 2 * needed);
+        EXIT WHEN shortlist IS NULL OR cardinality(best) >= least(wanted, enough);
         shortlist := NULL;
     END LOOP;
     RETURN best;
@@ -79,7 +79,8 @@ BEGIN
     END IF;
     by_words := rag.best_matches(s, words, pool, needed);
     IF s.probe IS NOT NULL THEN
-        by_vector := rag.nearest(s, pool, needed);
+        -- A shorter pool would hide what is preferred, or let hidden chunks move a viewer's scores.
+        by_vector := rag.nearest(s, pool, CASE WHEN prefers OR s.viewer IS NOT NULL THEN pool ELSE greatest(2 * needed, 20) END);
         share_of_words := rag.keyword_weight(words, (by_words[1]).score);
     END IF;
     -- Before the two are scaled, since no factor would lift the last chunk from 0.
