@@ -1,6 +1,6 @@
 """A RAG knowledge base in plain Postgres that stays correct, and keeps its history, while its sources change.
 
-The names in `__all__` are public. Every module is private, except `definitions` and `models`.
+The names in `__all__` are public. Every module is private, except `definitions`, `models`, `plugins` and `transforms`.
 """
 
 from importlib import import_module
