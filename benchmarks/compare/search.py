@@ -29,7 +29,7 @@ SECTIONS = 50
 QUERIES = 200
 K = 10
 QUALITY = {"vector": "recall@10", "lexical": "keyword hits with every word"}
-# With a budget that no term's chunks exceed, every match is scored. That takes seconds, so few queries are judged by it.
+# With such a budget every match is scored. That takes seconds, so few queries are judged by it.
 JUDGED_EXACTLY = 50
 EXACT_TENTH_SCORE = """
     SELECT ((rag.best_matches(s, rag.keywords(s, %(query)s), 10000, 100000000))[10]).score
