@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.harness import Figures, new_project, timed
 from tests.support.bolt import bolt_server
-from tests.support.project import Project
+from tests.support.project import DOCS, Project
 
 KILLS = 50
 DOCUMENTS = 40
@@ -40,6 +40,8 @@ def consume(project: Project, stop: threading.Event) -> list[int]:
 def main(seed: int) -> int:
     figures, chance, stop = Figures(), random.Random(seed), threading.Event()
     with new_project() as project, bolt_server() as neo4j, ThreadPoolExecutor(1) as thread:
+        # Its documents are nearly the same, and would be held.
+        project.tenant("acme", DOCS | {"review": "never"})
         project.configure(targets=[QDRANT, neo4j])
         for _ in range(3):
             edit(project, chance)

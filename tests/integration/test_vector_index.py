@@ -72,8 +72,12 @@ def test_hidden_chunks_near_a_query_do_not_move_a_viewers_scores(project):
     chance, scores = random.Random(0), []
     table = {"name": "t", "kind": "table", "path": "t.csv", "entity_type": "t", "key": "id"}
     project.tenant("acme", table | {"template": "{text}", "embed": True, "access_from": "team"})
-    rows = [(" ".join(f"w{chance.randrange(5000)}" for _ in range(8)), "staff") for _ in range(2100)]
-    hidden = [(f"otter heron otter heron x{n}", "board") for n in range(950)]
+
+    def words(count):
+        return " ".join(f"w{chance.randrange(5000)}" for _ in range(count))
+
+    rows = [(words(8), "staff") for _ in range(2100)]
+    hidden = [(f"otter heron {words(chance.randrange(1, 12))}", "board") for _ in range(1100)]
     for texts in (rows, rows + hidden):
         project.write("t.csv", "id,text,team\n" + "".join(f"{n},{t},{w}\n" for n, (t, w) in enumerate(texts)))
         project.sync()
