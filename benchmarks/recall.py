@@ -9,15 +9,13 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-import yaml
 
 from benchmarks.harness import Figures, Prose, new_project
 from rag_assets.config.embedding import Embedding
-from rag_assets.operations.init import TEMPLATE
 from rag_assets.providers import open_embedder
 from tests.support.project import DOCS, Project
 
-EMBEDDING = yaml.safe_load(TEMPLATE)["embedding"]
+EMBEDDING = {"provider": "local"}
 NOTICE = "This proposal is the property of the project. Do not share it without the team's permission."
 NOTICES = {"name": "notices", "kind": "table", "path": "notices.csv", "entity_type": "notice", "key": "id"}
 
