@@ -20,6 +20,7 @@ only_release_2 = pytest.mark.parametrize("release", [2])
 RELEASED_MIGRATIONS = {
     6: "8a1512ed506bcf3ac5bca04adf3853240c743d3d4eca4c4e8945a99b12866401",
     60: "55f2160aab39ea099d3a37318c16a0f1c300fdbed2ad5fd552bfd57ad04c3ac4",
+    70: "4714d703d0501ada6d1d66f8a76dbb55c9b4e95cc4fe23946af74b566c6d06e7",
     160: "61dd1d39c9bc1aff375ccb974b29395df2ba13ffcf99047c8d66386af189b665",
 }
 

@@ -90,6 +90,6 @@ def _shape(signature: Callable[..., object]) -> tuple[object, RowFactory[object]
 
 
 def _named_tuple_row(row: Any, cursor: Any) -> RowMaker[object]:
-    """Columns that come in the order of its fields need no matching by name, which takes ten times as long."""
+    """Columns that come in the order of its fields need no matching by name, which is slow for many rows."""
     in_order = tuple(column.name for column in cursor.description or ()) == row._fields
     return partial(tuple.__new__, row) if in_order else class_row(row)(cursor)
